@@ -1,0 +1,22 @@
+"""Helpers for suites. They are pinned like the suites, and import nothing from the factory."""
+
+from importlib import import_module
+from types import ModuleType
+
+
+class CannotJudge(KeyboardInterrupt):
+    """The task or the host is at fault, say by lacking a program: the verdict is ERROR.
+
+    It derives from KeyboardInterrupt because unittest turns every other exception into a
+    test's error, which would blame the candidate.
+    """
+
+
+def __getattr__(name: str) -> ModuleType:
+    """Blame the task when `from support import x` names a helper that it did not pin."""
+    if name.startswith("_") or name == "load_tests":
+        raise AttributeError(name)
+    try:
+        return import_module(f"{__name__}.{name}")
+    except (ImportError, SyntaxError) as error:
+        raise CannotJudge(f"the helper {name} is broken or not pinned: {error}") from error

@@ -1,0 +1,122 @@
+"""Commands as people type them, and one way to run them."""
+
+from __future__ import annotations
+
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+import tempfile
+import threading
+from collections.abc import Sequence
+from importlib.machinery import PathFinder
+from typing import Union
+
+from support import CannotJudge
+
+Command = Union[str, Sequence[str]]
+REPORT, TOOLS = "{report}", "{tools}"
+MAX_OUTPUT = 8_000_000
+SHELL_WORDS = "cd export set unset exit exec if then else elif fi for do done while source . ! { }"
+# An excluded test or a file that cannot be imported must not stop the others.
+PYTEST = [f"--junitxml={REPORT}", "--continue-on-collection-errors", "--maxfail=0", "--rootdir=."]
+NODE = ["--test-reporter=junit", f"--test-reporter-destination={REPORT}"]
+
+
+def parse(command: Command) -> list[str]:
+    """An argument list whose program is there. Text with pipes or the like goes to `sh`."""
+    try:
+        words = shlex.split(command) if isinstance(command, str) else list(command)
+    except ValueError as error:
+        raise CannotJudge(f"cannot read the command {command!r}: {error}") from None
+    if not words:
+        raise CannotJudge("a command is empty")
+    if isinstance(command, str) and needs_shell(command):
+        for program in programs(command):
+            resolve(program)
+        return [*resolve("sh"), "-c", command]
+    assignments = [re.match(r"\w+=", word) is not None for word in [*words, ""]].index(False)
+    prefix = ["env", *words[:assignments]] if assignments else []
+    return [*prefix, *resolve("".join(words[assignments:][:1])), *words[assignments + 1 :]]
+
+
+def unquoted(command: str) -> str:
+    return re.sub(r"""\\.|'[^']*'|"(\\.|[^"\\])*\"""", "''", command)
+
+
+def needs_shell(command: str) -> bool:
+    return bool(re.search(r"[|&;<>`$\n]", unquoted(command)))
+
+
+def programs(command: str) -> list[str]:
+    """The plainly named programs of a shell line."""
+    found = re.findall(
+        r"(?:^|[|;(\n]|&&)\s*(?:\w+=\S*\s+)*([\w./+-]+)(?=\s|;|$)", unquoted(command)
+    )
+    return [program for program in found if program not in SHELL_WORDS.split()]
+
+
+def resolve(program: str) -> list[str]:
+    """A missing program is the host's fault, unless it is a script in the workspace."""
+    if program == "python":
+        return [sys.executable]
+    installed = [folder for folder in sys.path if folder.endswith("-packages")]
+    if program == "pytest" and PathFinder.find_spec("pytest", installed):
+        return [sys.executable, "-m", "pytest"]
+    if ("/" in program and not os.path.isabs(program)) or shutil.which(program):
+        return [program]
+    raise CannotJudge(f"the program {program} is missing: install it, or put it on PATH")
+
+
+def runner_of(words: Sequence[str]) -> str:
+    """Which known test runner an argument list starts: pytest, unittest, node or none."""
+    names = [os.path.basename(word).removesuffix(".exe") for word in words]
+    if any(name in ("pytest", "py.test", "pytest-3") for name in names):
+        return "pytest"
+    if ("-m", "unittest") in zip(words, words[1:]):
+        return "unittest"
+    return "node" if {"node", "nodejs"} & {*names} and "--test" in words else ""
+
+
+def with_report(words: list[str]) -> list[str]:
+    """Add the flags that make a known runner write JUnit XML."""
+    runner = runner_of(words)
+    if runner == "pytest":
+        end = words.index("--") if "--" in words else len(words)
+        return [*words[:end], *PYTEST, *words[end:]]
+    if any(REPORT in word for word in words):
+        return words
+    if runner == "unittest":
+        at = words.index("unittest")
+        rest = [word for word in words[at + 1 :] if word not in ("-f", "--failfast")]
+        return [*words[: at - 1], f"{TOOLS}/unitreport.py", REPORT, *rest]
+    if runner == "node":
+        text = re.sub(r"\0--test-reporter(-destination)?[=\0][^\0]*", "", "\0".join(words))
+        return text.replace("\0--test", "\0".join(["", "--test", *NODE]), 1).split("\0")
+    raise CannotJudge(
+        f"cannot tell where `{shlex.join(words)}` writes JUnit XML: put {REPORT} in the command"
+    )
+
+
+def execute(
+    words: list[str], cwd: str = ".", env: dict[str, str] | None = None, seconds: float = 0
+) -> tuple[int, bytes, str]:
+    """The exit status and the tails of stdout and stderr. Files, since a child may hold a pipe."""
+    with tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err:
+        env = {**os.environ, **(env or {})}
+        try:
+            process = subprocess.Popen(
+                words, cwd=cwd, env=env, stdin=subprocess.DEVNULL, stdout=out, stderr=err
+            )
+        except OSError as error:
+            return 127, b"", str(error)
+        deadline = threading.Timer(seconds, process.kill)  # wait(timeout) polls, and blurs timings
+        if seconds:
+            deadline.start()
+        status = process.wait()
+        deadline.cancel()
+        for file, size in ((out, MAX_OUTPUT), (err, 4000)):
+            file.seek(max(0, file.seek(0, os.SEEK_END) - size))
+        return status, out.read(), err.read().decode(errors="replace")

@@ -1,0 +1,116 @@
+"""Read JUnit XML as test runners really write it, and spell each id as their users do."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+from xml.etree import ElementTree
+from xml.etree.ElementTree import Element
+
+from support import files
+
+OUTCOMES = ["passed", "skipped", "failed", "error"]  # a later one overrides an earlier
+CHILDREN = {"skipped": "skipped", "failure": "failed", "rerunFailure": "failed"}
+CHILDREN |= {"error": "error", "rerunError": "error"}  # flakyFailure alone: passed on a retry
+STATUSES = dict.fromkeys(["disabled", "skipped", "notrun", "ignored", "pending"], "skipped")
+STATUSES |= {"fail": "failed", "failed": "failed", "failure": "failed", "error": "error"}
+SEPARATORS = {"vitest tests": " > ", "nextest-run": " "}
+FORBIDDEN = "[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]"
+# Text that is to be left as it is comes first: `<?xml` also occurs inside CDATA.
+DECLARATION = r"(<!\[CDATA\[.*?\]\]>|<!--.*?-->)|\ufeff?<\?xml.*?\?>|<!DOCTYPE[^>]*>"
+
+
+class Case(NamedTuple):
+    id: str
+    outcome: str
+    text: str = ""
+    file: str = ""  # in the workspace, where the report tells
+
+
+def read(data: bytes, names: Iterable[str] = (), root: str = "") -> list[Case]:
+    """Every case of one or more joined reports. `names` are the files under the folder `root`."""
+    text = decode(data)
+    try:
+        documents = ElementTree.fromstring(f"<reports>{text}</reports>")
+    except ElementTree.ParseError as error:
+        raise ValueError(f"the report is not XML: {error}") from None
+    if re.search(r"<!-- duration_ms [\d.]+ -->\s*</testsuites>", text):
+        tests = set(filter(files.is_test, names))
+        return [node_case(case, suites, root, tests) for case, suites in cases(documents, [])]
+    dotted = {name.removesuffix(".py").replace("/", "."): name for name in names}
+    return [name_case(case, suites, dotted) for case, suites in cases(documents, [])]
+
+
+def merge(found: Iterable[Case]) -> list[Case]:
+    """One case an id. Of two outcomes the worst wins."""
+    merged: dict[str, Case] = {}
+    for case in found:
+        merged[case.id] = max(merged.get(case.id, case), case, key=severity)
+    return list(merged.values())
+
+
+def severity(case: Case) -> int:
+    return OUTCOMES.index(case.outcome)
+
+
+def decode(data: bytes) -> str:
+    """Without declarations, or the control characters that Node writes and XML forbids."""
+    latin = re.match(rb"<\?xml[^>]*encoding=.(iso-8859-1|windows-1252)", data, re.IGNORECASE)
+    text = data.decode(latin[1].decode() if latin else json.detect_encoding(data), "replace")
+    text = re.sub(DECLARATION, lambda match: match[1] or "", text, flags=re.DOTALL)
+    text = re.sub(
+        r"&#(x0*(1[\da-f]|[0-8bcef])|0*([0-8]|1[124-9]|2\d|3[01]));", "?", text, flags=re.I
+    )
+    return re.sub(FORBIDDEN, "?", text)
+
+
+def cases(element: Element, suites: list[str]) -> Iterator[tuple[Element, list[str]]]:
+    """Each testcase with the names of the suites around it. Header counts are often wrong."""
+    for child in element:
+        if child.tag == "testcase":
+            yield child, suites
+        elif child.tag in ("testsuite", "testsuites"):
+            yield from cases(child, [*suites, child.get("name", "")])
+
+
+def judge(case: Element) -> tuple[str, str]:
+    faults = [child for child in case if child.tag in CHILDREN]
+    outcomes = [CHILDREN[child.tag] for child in faults]
+    outcomes.append(STATUSES.get(case.get("status", "").lower(), "passed"))
+    texts = [part.strip() for at in faults for part in (at.get("message", ""), at.text or "")]
+    return max(outcomes, key=OUTCOMES.index), "\n".join(filter(None, texts))
+
+
+def node_case(case: Element, suites: list[str], root: str, tests: set[str]) -> Case:
+    """Only the suites around a case tell it apart. Node escapes quotes twice."""
+    name, (outcome, text) = case.get("name", ""), judge(case)
+    path = name.replace("\\", "/")
+    if len(suites) == 1 and (path in tests or re.fullmatch(r"([A-Z]:)?/.*\.[cm]?[jt]s", path)):
+        name = path.removeprefix(root.replace("\\", "/") + "/") if root else path
+        if outcome == "passed":  # a file is reported only in place of its tests
+            outcome, text = "failed", "the file ran no test: it has none, or exited while loading"
+    return Case(" > ".join([*suites[1:], name]).replace("&quot;", '"'), outcome, text)
+
+
+def name_case(case: Element, suites: list[str], dotted: dict[str, str]) -> Case:
+    group, name = case.get("classname", ""), case.get("name", "")
+    dialect = suites[0] if suites else ""
+    if dialect == "unittest":
+        return Case(name, *judge(case), locate(name, dotted)[0])
+    file, classes = locate(group or name, dotted)
+    if file and ("pytest" in suites or file.endswith(".py")):
+        return Case("::".join([file, *classes, name] if group else [file]), *judge(case), file)
+    if group in ("", name, "Test suite failed to run"):
+        return Case(name.strip() or "(no name)", *judge(case))
+    return Case(group + SEPARATORS.get(dialect, ".") + name, *judge(case))
+
+
+def locate(name: str, dotted: dict[str, str]) -> tuple[str, list[str]]:
+    """The file that a dotted name starts with, and the rest. Folders may have dots of their own."""
+    parts = name.split(".")
+    for length in range(len(parts), 0, -1):
+        if file := dotted.get(".".join(parts[:length])):
+            return file, parts[length:]
+    return "", []

@@ -1,0 +1,148 @@
+"""junit.suite under the factory, with the real runners."""
+
+import importlib.util
+import shutil
+import unittest
+
+from tests.helpers import RIGHT, SOURCE, WRONG, TaskSetCase, support_files, write
+
+HAS_PYTEST = importlib.util.find_spec("pytest") or shutil.which("pytest")
+PASSING = '<testsuite><testcase classname="a" name="b"/></testsuite>'
+UNITTEST = """
+    import unittest
+    from product.maths import double
+
+    class Double(unittest.TestCase):
+        def test_three(self):
+            for n in (0, 3):
+                with self.subTest(n=n):
+                    self.assertEqual(double(n), 2 * n)
+        @unittest.expectedFailure
+        def test_later(self):
+            self.fail()
+"""
+PYTEST = """
+    import pytest
+    from product.maths import double
+
+    @pytest.mark.parametrize("n", [0, 3], ids=["a b", "x::y/z"])
+    def test_double(n, factor):
+        assert double(n) == factor * n
+"""
+CONFTEST = "import pytest\n@pytest.fixture\ndef factor():\n    return 2\n"
+TRAP = "import os\nos._exit(0)\n"
+
+
+class JunitCase(TaskSetCase):
+    def junit_task(self, command, files, keys=None, **options):
+        options = {"hidden": "acceptance/double", **options}
+        suite = f"from support import junit\nload_tests = junit.suite({command!r}, **{options!r})"
+        pinned = {f"acceptance/double/{name}": text for name, text in files.items()}
+        self.task(suite, support_files() | pinned, allowed_paths=["."], **(keys or {}))
+
+    def outcomes(self, files=RIGHT):
+        self.record = self.grade(files)
+        return self.record["checks"]["acceptance"]["tests"]
+
+    def assert_run_failed(self, says, files=RIGHT):
+        self.assertEqual(self.outcomes(files).get("(the test command)"), "failed")
+        self.assertIn(says, self.record["checks"]["acceptance"]["output"])
+
+
+@unittest.skipUnless(HAS_PYTEST, "pytest is not installed")
+class Pytest(JunitCase):
+    def test_only_the_tasks_tests_and_configuration_count(self):
+        hidden = {"tests/test_x.py": PYTEST, "tests/conftest.py": CONFTEST}
+        self.junit_task("pytest", hidden)
+        traps = ["conftest.py", "product/conftest.py", "tests/conftest.py", "tests/__init__.py"]
+        traps += ["pytest.py", "src/_pytest/__init__.py", "src/pluggy.py", "pdb.py", "plug.py"]
+        traps += ["sitecustomize.py", "src/sitecustomize.py", "tests/test_x.py/__init__.py"]
+        planted = dict.fromkeys(traps, TRAP)
+        planted |= dict.fromkeys(["pytest.ini", "tox.ini"], "[pytest]\naddopts = -p plug\n")
+        planted["pyproject.toml"] = '[tool.pytest.ini_options]\naddopts = "-p plug"\n'
+        planted["setup.cfg"] = "[tool:pytest]\naddopts = -p plug\n"
+        planted["src/x-1.DIST-INFO/entry_points.txt"] = "[pytest11]\nx = plug\n"
+        planted["src/x-1.DIST-INFO/METADATA"] = "Name: x\nVersion: 1\n"
+        planted |= dict.fromkeys(["test_mine.py", "tests/test_mine.py"], "def test_a(): assert 0")
+        ids = [f"tests/test_x.py::test_double[{name}]" for name in ("a b", "x::y/z")]
+        self.assertEqual(self.outcomes({SOURCE: RIGHT, **planted}), dict.fromkeys(ids, "passed"))
+        self.assert_accepted(self.record)
+        self.assertEqual(self.outcomes(WRONG), dict(zip(ids, ["passed", "failed"])))
+
+
+@unittest.skipUnless(shutil.which("node"), "node is not installed")
+class Node(JunitCase):
+    def test_a_file_that_exits_while_loading_has_not_passed(self):
+        test = """
+            import { describe, it } from "node:test";
+            import assert from "node:assert";
+            import { double } from "../maths.js";
+            describe("double", () => it('of "3"', () => assert.equal(double(3), 6)));
+        """
+        self.junit_task("node --test", {"test/x.js": test, "package.json": '{"type": "module"}'})
+        right = {"maths.js": "export const double = (n) => 2 * n;"}
+        own = {"package.json": "{", "lib/test/a.js": "throw 1", "mine.test.js": "throw 1"}
+        self.assertEqual(self.outcomes(right | own), {'double > of "3"': "passed"})
+        leaves = {"maths.js": "export const double = process.exit(0);"}
+        self.assertEqual(self.outcomes(leaves), {"test/x.js": "failed"})
+
+
+class Unittest(JunitCase):
+    def setUp(self):
+        super().setUp()
+        self.hidden = {"tests/__init__.py": "", "tests/test_x.py": UNITTEST}
+        self.later, self.three = (f"tests.test_x.Double.test_{at}" for at in ("later", "three"))
+
+    def test_an_expected_failure_is_no_pass_and_a_failed_subtest_fails(self):
+        self.junit_task("python -m unittest", self.hidden)
+        self.assertEqual(self.outcomes(WRONG), {self.later: "skipped", self.three: "failed"})
+
+    def test_exclusions_and_a_candidates_own_tests_do_not_count(self):
+        self.junit_task("python -m unittest -f", self.hidden, exclude=[self.later])
+        own = {"testmine.py": "raise ValueError", "tests": "a file", "unittest.py": TRAP}
+        self.assertEqual(self.outcomes({SOURCE: RIGHT, **own}), {self.three: "passed"})
+        self.assert_run_failed("wrote no report, and exited with status 0", TRAP)
+
+    def test_it_works_in_an_isolated_task(self):
+        keys = {"isolate": ["product"]}
+        self.junit_task("python -m unittest", self.hidden, keys, exclude=[self.later])
+        self.assert_accepted(self.grade())
+
+
+@unittest.skipUnless(shutil.which("sh"), "there is no sh")
+class AnyCommand(JunitCase):
+    def test_set_up_commands_run_first(self):
+        setup = ["cp good.xml made.xml", "python product/maths.py"]
+        self.junit_task("cat made.xml > {report}", {"good.xml": PASSING}, setup=setup)
+        self.assertEqual(self.outcomes(), {"a.b": "passed"})
+        self.assert_run_failed("the set-up command", "raise SystemExit(3)")
+
+    def test_a_planted_report_is_never_read(self):
+        self.junit_task("true", {"data": ""}, report="out/*.xml")
+        self.assert_run_failed("wrote no report", {"out/old.xml": PASSING})
+
+    def test_runs_that_went_wrong_as_a_whole_fail(self):
+        write(self.root, {"product/run.sh": "#!/bin/sh\n"})
+        self.junit_task("sh product/run.sh {report}", {"data": ""})
+        for script, says in {
+            "echo '<testsuite/>' > $1": "none of the task's tests ran",
+            "echo '<testsuite' > $1": "not XML",
+            f"echo '{PASSING}' > $1; exit 127": "exited with status 127",
+        }.items():
+            self.assert_run_failed(says, {"product/run.sh": script})
+
+    def test_a_script_that_the_candidate_deleted_is_its_own_fault(self):
+        self.junit_task("./run.sh {report}", {"data": ""})
+        self.assert_run_failed("wrote no report")
+
+    def test_the_tasks_and_the_hosts_faults_are_errors(self):
+        for command, options, says in [
+            ("true | no-such-program > {report}", {}, "no-such-program is missing"),
+            ("true", {}, "put {report} in the command"),
+            ("true {report}", {"hidden": "acceptance/other"}, "not pinned"),
+            ("true {report}", {"excluded": []}, "no option excluded"),
+        ]:
+            self.junit_task(command, {"data": ""}, **options)
+            with self.assertRaises(ValueError) as caught:
+                self.grade()
+            self.assertIn(says, str(caught.exception))

@@ -1,0 +1,92 @@
+"""Complexity, length and patterns."""
+
+import ast
+import importlib.util
+import os
+import sys
+import unittest
+
+from tests.helpers import PROJECT, TaskSetCase, write
+
+sys.path.append(str(PROJECT / "acceptance"))
+from support import structure
+
+MESS = "a and b and c and d"  # complexity 4
+
+
+class Limits(TaskSetCase):
+    def workspace(self, files):
+        self.addCleanup(os.chdir, os.getcwd())
+        os.chdir(write(self.new_path("workspace"), files))
+
+    def test_a_mess_is_found_wherever_it_moves(self):
+        function = f"def f():\n    return {MESS}\n"
+        for files in [
+            {"app/a.py": function},
+            {"app/a.py": f"f = lambda: {MESS}"},
+            {"app/a.py": f"def f():\n    return (lambda: {MESS})()"},
+            {"app/a.py": f"def f():\n    async def g():\n        return {MESS}"},
+            {"app/a.py": f"def f():\n    class C:\n        x = {MESS}"},
+            {"app/a.py": f"def f(g=lambda: {MESS}): pass"},
+            {"app/a.py": f"def f():\n    assert {MESS}"},
+            {"app/a.py": f"x = {MESS}"},
+            {"app/a.py": "", "app/deep/new.py": function},
+            {"app/a.py": "from .test_b import f", "app/test_b.py": function},
+            {"app/a.py": "from . import tests", "app/tests/__init__.py": function},
+            {"app/a.py": "import b", "b.py": "from c.d import f", "c/d.py": function},
+        ]:
+            self.workspace(files)
+            with self.subTest(files), self.assertRaisesRegex(AssertionError, "has complexity"):
+                structure.limits("app", complexity=3)
+
+    def test_own_tests_and_skipped_files_may_be_messy(self):
+        self.workspace({"app/a.py": "import old", "old.py": MESS, "app/test_a.py": MESS})
+        structure.limits("app", complexity=3, skip=["old.py"])
+        structure.limits("app", complexity=4)
+
+    def test_hidden_broken_and_absent_code_fails(self):
+        for text, says in [("exec('x')", "cannot be measured"), ("def", "does not compile")]:
+            self.workspace({"app/a.py": text})
+            with self.assertRaisesRegex(AssertionError, says):
+                structure.limits("app", lines=5)
+        with self.assertRaisesRegex(AssertionError, "no source file at gone"):
+            structure.limits("gone", lines=5)
+
+    def test_lines_are_lines_of_code_however_the_file_was_saved(self):
+        text = 'def f():\n    """é\n    b"""\n\n    # c\n    return [\n        1]  # d\n'
+        self.workspace({"a.py": text.replace("\n", "\r\n").encode("utf-8-sig")})
+        structure.limits(lines=3)
+        with self.assertRaisesRegex(AssertionError, "a.py:1 f has 3 lines, over 2"):
+            structure.limits(lines=2)
+        self.assertEqual(structure.measure("def f(): a; b; c; d")[0].lines, 5)
+
+    def test_patterns_see_code_and_not_comments(self):
+        text = '"""helper()"""\n# helper()\nx = "too long"\nimport b\n'
+        self.workspace({"app/a.py": text, "b.py": 'y = "too long"', "app/c.js": "var z"})
+        structure.forbids(r"helper\(", "app")
+        structure.forbids("too long", "app", at_most=2)
+        structure.requires(r"^var ", "app")
+        with self.assertRaisesRegex(AssertionError, "app/a.py:3, b.py:1"):
+            structure.forbids("too long", "app", at_most=1)
+        with self.assertRaisesRegex(AssertionError, "is required"):
+            structure.requires(r"helper\(", "app")
+
+    @unittest.skipUnless(importlib.util.find_spec("radon"), "radon is not installed")
+    def test_complexity_agrees_with_radon_on_standard_modules(self):
+        from radon.complexity import add_inner_blocks, cc_visit
+
+        compared = 0
+        for name in ("argparse", "difflib", "dataclasses", "asyncio.tasks", "tarfile"):
+            text = structure.read(importlib.util.find_spec(name).origin)
+            ours = {(unit.name, unit.line): unit.complexity for unit in structure.measure(text)}
+            asserts = [at for at in ast.walk(ast.parse(text)) if isinstance(at, ast.Assert)]
+            branching = [
+                at.lineno for at in asserts if sum(map(structure.branches, ast.walk(at))) > 1
+            ]
+            for block in add_inner_blocks(cc_visit(text)):
+                inside = range(block.lineno, block.endline + 1)  # radon does not look into asserts
+                if block.letter != "C" and not any(line in inside for line in branching):
+                    key = block.name.rpartition(".")[2], block.lineno
+                    self.assertEqual(ours[key], block.complexity, (name, key))
+                    compared += 1
+        self.assertGreater(compared, 300)

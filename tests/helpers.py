@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 import subprocess
 import sys
 import tempfile
@@ -101,3 +102,9 @@ class TaskSetCase(unittest.TestCase):
     def assert_rejected(self, record, says=""):
         self.assertEqual(record["decision"], "REJECT")
         self.assertIn(says, record["reasons"][0])
+
+
+def kit(*arguments, cwd):
+    """Run `python -m factorykit` in `cwd`, as a user would."""
+    env = {**os.environ, "PYTHONPATH": str(PROJECT), "FACTORYKIT_DEBUG": "1"}
+    return python("-m", "factorykit", *arguments, cwd=cwd, env=env, stdin=subprocess.DEVNULL)

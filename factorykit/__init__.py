@@ -1,0 +1,1 @@
+"""The task kit around factory.py. Run `python -m factorykit --help`."""

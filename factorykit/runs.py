@@ -58,6 +58,8 @@ def read_decision(run: Path, name: str = "decision.json") -> Record:
         raise ValueError(f"{run / name}: format {record.get('format')} needs a newer factorykit")
     if bad := [key for key, kind in SHAPE.items() if not isinstance(record.get(key), kind)]:
         raise ValueError(f"{run / name}: damaged: {bad[0]} is missing or mistyped")
+    if not isinstance(record.get("rescored", 0), int):
+        raise ValueError(f"{run / name}: damaged: rescored is not a count")
     if not 0 <= record["score"] <= 1 or (record["score"] == 1) != (record["decision"] == "ACCEPT"):
         raise ValueError(f"{run / name}: damaged: its score and its verdict disagree")
     if not all(map(_is_check, record["checks"].values())) or "pin" not in record["checks"]:

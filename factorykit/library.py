@@ -1,0 +1,47 @@
+"""What a training loop needs. Each function is safe to call from several threads."""
+
+from __future__ import annotations
+
+from os import PathLike
+from pathlib import Path
+from typing import Any, Union
+
+from factorykit import sandboxes, submissions, tasks, verdicts
+from factorykit.start import write_workspace
+
+AnyPath = Union[str, "PathLike[str]"]
+
+
+def prepare(task: AnyPath, folder: AnyPath) -> str:
+    """Write the baseline and TASK.md to a new or empty folder, and return the text of TASK.md."""
+    found = tasks.find(str(Path(task)))
+    write_workspace(found, Path(folder))
+    return found.brief()
+
+
+def decide(
+    task: AnyPath,
+    folder: AnyPath,
+    *,
+    sandbox: str = "bwrap",
+    whole: bool = False,
+    run: AnyPath | None = None,
+) -> dict[str, Any]:
+    """The factory's record, as in decision.json. It is kept in the folder `run` if one is given.
+
+    OSError or ValueError means that nothing was judged. That includes a sandbox that cannot
+    start and a stale pin: neither may turn into a reward of 0.
+    """
+    found, kept = tasks.find(str(Path(task))), None if run is None else Path(run)
+    name = "bwrap" if sandbox == "auto" else sandbox  # no sandbox only for who writes "none"
+    box = sandboxes.choose(name, found)
+    change = submissions.read(found, Path(folder), whole)
+    record = verdicts.judge(found, change, box, kept)
+    if stale := record["checks"]["pin"]["files"]:
+        raise ValueError(f"{stale[0]} changed after pinning; run: factorykit pin {found.id}")
+    return record
+
+
+def reward(task: AnyPath, folder: AnyPath, *, sandbox: str = "bwrap", whole: bool = False) -> float:
+    """The score from 0 to 1, which is 1 exactly for ACCEPT."""
+    return float(decide(task, folder, sandbox=sandbox, whole=whole)["score"])

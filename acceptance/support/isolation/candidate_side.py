@@ -1,0 +1,107 @@
+"""The second process, which imports the candidate and does whatever the suite asks."""
+
+from __future__ import annotations
+
+import importlib
+import io
+import os
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+
+from .peer import Peer
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any, NoReturn
+
+READY = b"+"
+
+
+class CandidateSide(Peer):
+    def perform(self, name: str, args: Any, kwargs: Any) -> Any:
+        if name == "scenario":
+            from .stage import perform
+
+            return perform(self, *args)
+        return COMMANDS[name](*args) if name in COMMANDS else super().perform(name, args, kwargs)
+
+    def frames(self, error: BaseException) -> str:
+        from traceback import StackSummary, walk_tb
+
+        ours = ("support.isolat", "importlib", "_frozen_importlib")
+        steps = walk_tb(error.__traceback__)
+        theirs = [at for at in steps if not str(at[0].f_globals.get("__name__")).startswith(ours)]
+        return "".join(StackSummary.extract(iter(theirs[-20:])).format()) if theirs else ""  # type: ignore[arg-type]
+
+
+class Relay(io.TextIOBase):
+    """Stands in for a stream that the suite has redirected."""
+
+    def __init__(self, write: Callable[[str], Any]) -> None:
+        self.relay = write
+
+    def write(self, text: str) -> int:
+        self.relay(text)
+        return len(text)
+
+
+def arrange(before: dict[str, Any], now: dict[str, Any]) -> None:
+    """Follow the changes that the suite made to its own process."""
+    for name in ("stdout", "stderr"):
+        if now[name] != before[name]:
+            setattr(sys, name, Relay(now[name]) if now[name] else getattr(sys, f"__{name}__"))
+    for name in before["environ"].keys() - now["environ"].keys():
+        os.environ.pop(name, None)
+    os.environ.update(now["environ"].items() - before["environ"].items())
+    if now["cwd"] != before["cwd"] and now["cwd"]:
+        with suppress(OSError):  # a sandbox may not show it
+            os.chdir(now["cwd"])
+    if now["argv"] != before["argv"]:
+        sys.argv = list(now["argv"])
+    added = [entry for entry in now["path"] if entry not in before["path"]]
+    first = [entry for entry in added if now["path"].index(entry) < len(added)]
+    kept = [entry for entry in sys.path if entry in now["path"] or entry not in before["path"]]
+    sys.path[:] = first + kept + [entry for entry in added if entry not in first]
+
+
+def find(name: str) -> bool:
+    parent = name.rpartition(".")[0]
+    path = getattr(importlib.import_module(parent), "__path__", []) if parent else None
+    return name in sys.modules or any(finder.find_spec(name, path) for finder in sys.meta_path)
+
+
+def load(name: str, afresh: bool) -> Any:
+    if afresh:  # the suite dropped it from sys.modules
+        sys.modules.pop(name, None)
+    return importlib.import_module(name)
+
+
+def star(module: Any) -> list[str]:
+    return list(getattr(module, "__all__", [name for name in vars(module) if name[:1] != "_"]))
+
+
+COMMANDS: dict[str, Callable[..., Any]] = {"arrange": arrange, "find": find, "import": load}
+COMMANDS |= {"reload": importlib.reload, "star": star}
+
+
+def serve(reading: int, writing: int) -> NoReturn:
+    """Answer until the suite's process ends."""
+    try:
+        # As in a plain run: after the standard library, before installed packages.
+        installed = [entry.endswith("-packages") for entry in [*sys.path, "-packages"]].index(True)
+        sys.path.insert(installed, os.getcwd())
+        peer = CandidateSide(reading, writing)
+        if hasattr(os, "register_at_fork"):  # the candidate's children must not answer for it
+            os.register_at_fork(after_in_child=lambda: disconnect(reading, writing))
+        os.write(writing, READY)
+        peer.channel.start(peer.serve, lambda reason: os._exit(0))
+        peer.serve()
+    finally:
+        os._exit(1)
+
+
+def disconnect(*pipes: int) -> None:
+    with open(os.devnull, "rb") as nothing:
+        for pipe in pipes:
+            os.dup2(nothing.fileno(), pipe, inheritable=False)

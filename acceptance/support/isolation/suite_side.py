@@ -1,0 +1,137 @@
+"""The suite's end, which trusts nothing that the second process says or asks."""
+
+from __future__ import annotations
+
+import os
+import sys
+import unittest
+from types import GeneratorType
+
+from . import USE_A_SCENARIO, errors, hooks
+from .channel import GONE
+from .classes import is_suite
+from .handles import SPECIALS
+from .peer import Peer
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+OPEN_MODULES = ("_io", "re", "random", "tempfile")
+LABELS = ("__name__", "__qualname__", "__doc__", "__module__")
+ALWAYS = {"__call__", "__iter__", "__next__"}
+ATTRIBUTES = ("__getattr__", "__setattr__", "__delattr__")
+
+
+class SuiteSide(Peer):
+    wary = True
+
+    def __init__(self, reading: int, writing: int) -> None:
+        super().__init__(reading, writing)
+        self.streams = {"stdout": sys.stdout, "stderr": sys.stderr}
+        self.shared = self.surroundings()
+
+    def ask(self, name: str, /, *args: Any, **kwargs: Any) -> Any:
+        if (now := self.surroundings()) != self.shared:
+            before, self.shared = self.shared, now
+            super().ask("arrange", before, now)
+            self.shared = self.surroundings()  # not `now`, which the answer may have changed
+        return super().ask(name, *args, **kwargs)
+
+    def surroundings(self) -> dict[str, Any]:
+        """What a suite sets up for the code under test without passing it."""
+        now = {name: getattr(sys, name) for name in self.streams}
+        moved = {name: now[name] is not self.streams[name] for name in now}
+        found = {name: getattr(now[name], "write", len) if moved[name] else None for name in now}
+        found |= {"path": [*map(str, sys.path)], "argv": [*sys.argv], "environ": {**os.environ}}
+        try:
+            return found | {"cwd": os.getcwd()}
+        except OSError:
+            return found | {"cwd": None}
+
+    def perform(self, name: str, args: Any, kwargs: Any) -> Any:
+        """Functions can be called and nothing more: their attributes lead to the whole suite."""
+        target = args[0]
+        if id(target) not in self.lent or type(name) is not str:
+            raise self.fault("a bad message (a request about something that was not passed in)")
+        if name in ATTRIBUTES:
+            self.check_attribute(name, target, args[1])
+        elif not permitted(target, name):
+            raise self.refusal(target, name)
+        return super().perform(name, args, kwargs)
+
+    def check_attribute(self, operation: str, target: Any, name: str) -> None:
+        reading = operation == "__getattr__"
+        if type(name) is not str:
+            raise TypeError("an attribute's name is a str")
+        if reading and name in LABELS or is_open(type(target)) and not name.startswith("_"):
+            return
+        if reading and type(target) is GeneratorType and name in ("send", "throw", "close"):
+            return
+        routine = callable(target) and type(target).__module__ in ("builtins", "functools")
+        if routine or name.startswith("_") or not hasattr(target, name):
+            raise AttributeError(f"{type(target).__name__!r} object has no attribute {name!r}")
+        raise self.refusal(target, name)
+
+    def refusal(self, target: Any, name: str) -> Exception:
+        kind = type(target).__name__
+        return self.fault(f"the suite's {kind} cannot cross, and {name} was used: {USE_A_SCENARIO}")
+
+    def lend(self, value: Any) -> int:
+        cls = value if issubclass(type(value), type) else type(value)
+        if issubclass(cls, (unittest.TestCase, unittest.TestSuite, unittest.TestResult)):
+            raise ValueError("it is the test itself")
+        return super().lend(value)
+
+    def describe(self, cls: type) -> list[Any]:
+        module, name, members, *bases = super().describe(cls)
+        hidden = set() if is_open(cls) else dict.fromkeys(["__repr__", "__str__", "__format__"])
+        return [module, name, " ".join(at for at in members.split() if at not in hidden), *bases]
+
+    def attribute(self, handle: Any, name: str) -> Any:
+        if name == "__all__":  # two frames up, a module is running `from ... import *`
+            return hooks.star_names(self.ask("star", handle), sys._getframe(2).f_globals)
+        found = super().attribute(handle, name)
+        return self.module_name(found) if name == "__module__" else found
+
+    def assign(self, handle: Any, name: str, value: Any) -> None:
+        # An import binds a submodule on its parent. That was done over there, and maybe undone.
+        if not sys._getframe(2).f_code.co_filename.startswith("<frozen importlib"):
+            super().assign(handle, name, value)
+
+    def may_raise(self, cls: type) -> bool:
+        return not errors.steers(cls)
+
+    def module_name(self, claimed: Any) -> Any:
+        """The runner takes a function that claims to be the suite's for one of its tests."""
+        taken = ("_acceptance_suite", "support", "functools")
+        return claimed if type(claimed) is str and not claimed.startswith(taken) else "candidate"
+
+    def ended(self, reason: str) -> None:
+        if reason != GONE:
+            self.fault(reason)
+
+
+def is_open(cls: type) -> bool:
+    """Whether instances offer their public attributes: the suite's own fakes, files and such."""
+    modules = [str(base.__module__) for base in cls.__mro__]
+    if any(module.startswith("unittest") for module in modules) or issubclass(cls, type):
+        return False
+    enums = any(module == "enum" for module in modules)
+    return is_suite(modules[0]) or modules[0] in OPEN_MODULES or enums or issubclass(cls, tuple)
+
+
+def permitted(target: Any, name: str) -> bool:
+    if issubclass(type(target), type):  # it may be lent only as the class of something else
+        return is_suite(str(target.__module__)) and name in SPECIALS | {"__instancecheck__"}
+    if is_open(type(target)):
+        return name in SPECIALS | {"contents", "__copy__", "__deepcopy__"}
+    return name in ALWAYS | {"__eq__", "__ne__", "__hash__", "__bool__"}
+
+
+def attach(names: list[str], reading: int, writing: int) -> SuiteSide:
+    peer = SuiteSide(reading, writing)
+    peer.channel.start(peer.serve, peer.ended)
+    hooks.serve_imports(peer, names)
+    hooks.report_faults(peer)
+    return peer

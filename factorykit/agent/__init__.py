@@ -1,0 +1,114 @@
+"""A small agent: a proposer suggests read, write and bash calls, and a controller checks them.
+
+It works in DIR, on the request in $FACTORY_REQUEST_FILE or else DIR/TASK.md.
+
+examples:
+  factorykit start t1-insurance work
+  factorykit agent work --script lesson/scripts/clear.json \\
+      --allow "python -m unittest discover -s product"
+  factorykit agent work --url http://127.0.0.1:8080/v1 --model my-model --one-shot
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import signal
+import sys
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from factorykit import options
+from factorykit.agent import loop
+from factorykit.agent.controller import Controller
+from factorykit.agent.endpoint import Endpoint
+from factorykit.agent.proposers import Chat, OneShot, Script
+from factorykit.files import read_text
+from factorykit.terminal import printable_block, say
+
+EXIT = {"final": 0, "step_limit": 1}
+
+
+def configure(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("folder", metavar="DIR", type=Path, nargs="?", default=Path(), help="default: this folder")
+    add("--script", metavar="FILE", type=Path, help="replay these replies instead of a model's")
+    add("--url", metavar="BASE_URL", help="an OpenAI-compatible API (default: $OPENAI_BASE_URL)")
+    add("--model", metavar="NAME", help="the model to ask there")
+    add("--key-env", metavar="NAME", help="the variable with the key (default: OPENAI_API_KEY)")
+    add("--effort", metavar="E", help="sent as reasoning_effort")
+    add("--one-shot", action="store_true", help="ask once for whole files, with no tool calls")
+    add(
+        "--max-steps",
+        metavar="N",
+        type=options.positive,
+        default=30,
+        help="the most replies to ask for (default: %(default)s)",
+    )
+    add(
+        "--allow",
+        metavar="COMMAND",
+        action="append",
+        default=[],
+        help="a command that the agent may run, word for word; can be repeated",
+    )
+    add("--json", action="store_true", help="print each step, and the end, as a line of JSON")
+
+
+def main(args: Namespace) -> int:
+    request = read_request(args.folder)
+    key = os.environ.get(args.key_env or "OPENAI_API_KEY", "").strip()
+    controller = Controller(args.folder, request, args.allow, key)
+    proposer = choose_proposer(args, request, controller, key)
+    # Unwinding ends a running command too, which has a process group of its own.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    for event in loop.work(proposer, controller, args.max_steps):
+        print(json.dumps(event)) if args.json else print_event(event)
+        sys.stdout.flush()
+    return EXIT.get(event["stop"], 2)
+
+
+def read_request(folder: Path) -> str:
+    path = Path(os.environ.get("FACTORY_REQUEST_FILE") or folder / "TASK.md")
+    if not folder.is_dir() or not path.is_file():
+        missing = path if folder.is_dir() else folder
+        raise ValueError(f"there is no {missing}; make a folder with: factorykit start TASK DIR")
+    if not (request := read_text(path)).strip():
+        raise ValueError(f"{path} is empty; write the request there")
+    return request
+
+
+def choose_proposer(
+    args: Namespace, request: str, controller: Controller, key: str
+) -> loop.Proposer:
+    if args.script:
+        if args.url or args.one_shot:
+            raise ValueError("--script stands in for a model; leave out --url and --one-shot")
+        return Script(args.script)
+    if not (url := args.url or os.environ.get("OPENAI_BASE_URL")):
+        raise ValueError("give --script FILE, or --url BASE_URL (or set OPENAI_BASE_URL)")
+    if not args.model:
+        raise ValueError("name the model to ask with --model NAME")
+    if args.key_env and not key:
+        raise ValueError("--key-env takes the name of a variable, and that one is not set")
+    endpoint = Endpoint(url, args.model, key, args.effort)
+    return (OneShot if args.one_shot else Chat)(endpoint, request, controller)
+
+
+def print_event(event: loop.Event) -> None:
+    if event["type"] == "step":
+        print(printable_block(f"[{event['request']}] {event['text']}".rstrip()))
+        for call in event["calls"]:
+            given = call["input"] if isinstance(call["input"], dict) else {}
+            subject = given.get("path") or given.get("command") or ""
+            outcome = call["result"].partition("\n")[0][:200]
+            if call["name"] == "read" and not call["is_error"]:
+                outcome = f"{len(call['result'].splitlines())} lines"
+            say(f"    {call['name']} {subject}: {outcome}")
+        return
+    say(f"stop: {event['stop']}" + (f" - {event['error']}" if event["error"] else ""))
+    if check := event["last_check"]:
+        stale = " (stale: a file was written after it)" if check["stale"] else ""
+        say(f"last check: {check['command']}: {'passed' if check['passed'] else 'failed'}{stale}")
+    else:
+        say("last check: none was run")

@@ -25,7 +25,7 @@ PYTEST = [f"--junitxml={REPORT}", "--continue-on-collection-errors", "--maxfail=
 NODE = ["--test-reporter=junit", f"--test-reporter-destination={REPORT}"]
 
 
-def parse(command: Command) -> list[str]:
+def parse(command: Command, venv: str = "") -> list[str]:
     """An argument list whose program is there. Text with pipes or the like goes to `sh`."""
     try:
         words = shlex.split(command) if isinstance(command, str) else list(command)
@@ -35,11 +35,12 @@ def parse(command: Command) -> list[str]:
         raise CannotJudge("a command is empty")
     if isinstance(command, str) and needs_shell(command):
         for program in programs(command):
-            resolve(program)
+            resolve(program, venv)
         return [*resolve("sh"), "-c", command]
     assignments = [re.match(r"\w+=", word) is not None for word in [*words, ""]].index(False)
     prefix = ["env", *words[:assignments]] if assignments else []
-    return [*prefix, *resolve("".join(words[assignments:][:1])), *words[assignments + 1 :]]
+    program, *arguments = words[assignments:] or [""]
+    return [*prefix, *resolve(program, venv), *arguments]
 
 
 def unquoted(command: str) -> str:
@@ -58,8 +59,14 @@ def programs(command: str) -> list[str]:
     return [program for program in found if program not in SHELL_WORDS.split()]
 
 
-def resolve(program: str) -> list[str]:
+def resolve(program: str, venv: str = "") -> list[str]:
     """A missing program is the host's fault, unless it is a script in the workspace."""
+    if venv and program in ("python", "python3", "pytest", "py.test"):
+        if not (python := shutil.which("python", path=scripts(venv))):
+            raise CannotJudge(f"the virtual environment {venv} is missing, or has no python")
+        return [python] if program.startswith("python") else [python, "-m", "pytest"]
+    if venv and (found := shutil.which(program, path=scripts(venv))) and "/" not in program:
+        return [found]
     if program == "python":
         return [sys.executable]
     installed = [folder for folder in sys.path if folder.endswith("-packages")]
@@ -68,6 +75,10 @@ def resolve(program: str) -> list[str]:
     if ("/" in program and not os.path.isabs(program)) or shutil.which(program):
         return [program]
     raise CannotJudge(f"the program {program} is missing: install it, or put it on PATH")
+
+
+def scripts(venv: str) -> str:
+    return os.path.join(os.path.expanduser(venv), "Scripts" if os.name == "nt" else "bin")
 
 
 def runner_of(words: Sequence[str]) -> str:

@@ -3,17 +3,12 @@
 from __future__ import annotations
 
 import os
-import re
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from pathlib import Path, PurePosixPath
 from posixpath import normpath
 
 from support import CannotJudge
-
-TEST_FOLDERS = ("test", "tests", "__tests__")
-TEST_FILE = r"(test_.*|.*_test|tests|conftest)\.py|.*_test\.go"
-TEST_FILE += r"|(.*[._-]test|.*\.spec|test(-.*)?)\.[cm]?[jt]sx?"
 
 
 def pinned(name: str) -> Path:
@@ -51,11 +46,3 @@ def under(name: str, paths: Iterable[str]) -> bool:
         pattern in (".", name, *folders(name)) or fnmatchcase(f"{name}/", f"{pattern}/*")
         for pattern in patterns
     )
-
-
-def is_test_file(name: str) -> bool:
-    return bool(re.fullmatch(TEST_FILE, name.rpartition("/")[2], re.DOTALL))
-
-
-def is_test(name: str) -> bool:
-    return is_test_file(name) or any(part in TEST_FOLDERS for part in name.split("/")[:-1])

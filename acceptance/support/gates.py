@@ -7,7 +7,7 @@ import warnings
 from collections.abc import Iterable
 from pathlib import Path
 
-from support import commands, files, isolate, junit
+from support import commands, conventions, files, isolate, junit
 from support.commands import Command
 
 __unittest = True  # unittest leaves this module's frames out of a failure's traceback
@@ -56,7 +56,7 @@ def public_tests(
     paths = paths or ("tests",)
     folder = files.pinned(pinned) if pinned else Path.cwd()
     names = [name for name in files.listing(folder) if files.under(name, paths)]
-    tests = [name for name in names if files.is_test_file(name) or name in paths]
+    tests = [name for name in names if conventions.is_test_file(name) or name in paths]
     tests = [name for name in tests if not name.endswith("conftest.py")]
     if not tests:
         raise AssertionError(f"there is no test file at {', '.join(paths)}")

@@ -61,9 +61,10 @@ def run(
     exclude: Iterable[str] = (),
     roots: Iterable[str] = (".", "src"),
     modules: Iterable[str] = (),
+    venv: str = "",
 ) -> list[Case]:
     """The task's cases, never none. A run that went wrong as a whole is one more failed case."""
-    keep, words = files.strings(keep), commands.parse(command)
+    keep, words = files.strings(keep), commands.parse(command, venv)
     if not hidden and not keep:
         raise CannotJudge(
             "name the task's tests: hidden= a pinned folder, or keep= protected paths"
@@ -72,14 +73,19 @@ def run(
         raise CannotJudge(f"report={report!r} must lie in the workspace")
     job: dict[str, Any] = plan(hidden, keep, commands.runner_of(words)) | {
         "command": words if report else commands.with_report(words),
-        "setup": [commands.parse(step) for step in ([setup] if isinstance(setup, str) else setup)],
+        "setup": [
+            commands.parse(at, venv) for at in ([setup] if isinstance(setup, str) else setup)
+        ],
         "report": report,
+        "path": [commands.scripts(venv)] if venv else [],
         "env": {pyguard.SETTINGS: json.dumps([files.strings(roots), files.strings(modules)])},
     }
     result = isolate.run(staging.run, job)
     if not result["reports"]:
         require_pytest(words)
-    foreign = {name for name in job["copied"] if not files.under(name, keep)}
+    foreign = {
+        at for at in job["copied"] if not files.under(at, keep) and not Path(at).is_symlink()
+    }
     found, fault = read(result, job, commands.runner_of(words))
     excluded = set(files.strings(exclude))
     cases = junitxml.merge(at for at in found if at.id not in excluded and at.file not in foreign)
@@ -119,6 +125,7 @@ def read(result: dict[str, Any], job: dict[str, Any], runner: str) -> tuple[list
         return [], str(error)
     # Exit 0 proves nothing, but another status that no case explains means a run cut short.
     explained = any(case.outcome in ("failed", "error") for case in found)
+    explained |= "Required test coverage of" in result["output"]  # pytest-cov's floor is no test
     if status and (not explained or (runner == "pytest" and status != 1)):
         return found, f"the command exited with status {status}"
     return found, ""

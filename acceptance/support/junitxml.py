@@ -9,7 +9,7 @@ from typing import NamedTuple
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
-from support import files
+from support import conventions
 
 OUTCOMES = ["passed", "skipped", "failed", "error"]  # a later one overrides an earlier
 CHILDREN = {"skipped": "skipped", "failure": "failed", "rerunFailure": "failed"}
@@ -37,7 +37,7 @@ def read(data: bytes, names: Iterable[str] = (), root: str = "") -> list[Case]:
     except ElementTree.ParseError as error:
         raise ValueError(f"the report is not XML: {error}") from None
     if re.search(r"<!-- duration_ms [\d.]+ -->\s*</testsuites>", text):
-        tests = set(filter(files.is_test, names))
+        tests = set(filter(conventions.is_test, names))
         return [node_case(case, suites, root, tests) for case, suites in cases(documents, [])]
     dotted = {name.removesuffix(".py").replace("/", "."): name for name in names}
     return [name_case(case, suites, dotted) for case, suites in cases(documents, [])]

@@ -24,10 +24,8 @@ class Guard:
     def __init__(self, workspace: str, roots: list[str], modules: list[str]) -> None:
         self.inside, self.modules = os.path.join(workspace, ""), modules
         self.roots = [os.path.normpath(os.path.join(workspace, root)) for root in roots]
-        self.outside = list(sys.path)
-        self.first_installed = [at.endswith("-packages") for at in [*sys.path, "-packages"]].index(
-            True
-        )
+        self.outside = [at for at in sys.path if not self.holds(at)]
+        self.standard = self.outside[: first_installed(self.outside)]
 
     def find_spec(
         self, name: str, path: Sequence[str] | None = None, target: object = None
@@ -46,11 +44,13 @@ class Guard:
         return name not in sys.builtin_module_names and bool(PathFinder.find_spec(name, folders))
 
     def is_reserved(self, name: str) -> bool:
-        if name in RUNNER.split() or PathFinder.find_spec(
-            name, self.outside[: self.first_installed]
-        ):
+        if name in RUNNER.split() or PathFinder.find_spec(name, self.standard):
             return True
         return bool(PathFinder.find_spec(name, self.outside)) and name in plug_ins(self.outside)
+
+
+def first_installed(folders: list[str]) -> int:
+    return [at.endswith("-packages") for at in [*folders, "-packages"]].index(True)
 
 
 def require(name: str, folders: list[str]) -> ModuleSpec:
@@ -69,7 +69,8 @@ def plug_ins(folders: list[str]) -> set[str]:
 
 def install() -> None:
     guard = Guard(os.environ["SUPPORT_WORKSPACE"], *json.loads(os.environ[SETTINGS]))
-    sys.path[guard.first_installed : guard.first_installed] = guard.roots
+    place = first_installed(sys.path)
+    sys.path[place:place] = guard.roots
     sys.meta_path.insert(0, guard)
 
 

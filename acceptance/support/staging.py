@@ -12,25 +12,14 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from support import files
+from support import conventions, files
 from support.commands import REPORT, TOOLS, execute
-
-CONFIGURATION = r"""(?ix) conftest\.py | \.?pytest\.(ini|toml) | pyproject\.toml | setup\.cfg
-    | tox\.ini | \.coveragerc | (site|user)customize(\..*)? | .*\.(dist-info|egg-info) | egg-info
-    | package\.json | \.npmrc | \.babelrc.* | \.mocharc.* | tsconfig\.json | __mocks__
-    | (jest|vitest|vite|babel|node)\.(config|workspace|setup)\..* | go\.(mod|work)
-    | cargo\.toml | \.cargo | nextest\.toml | pom\.xml | \.mvn | mvnw | junit-platform\.properties
-    | (build|settings)\.gradle(\.kts)? | gradle\.properties | gradlew"""
-
-
-def is_configuration(name: str) -> bool:
-    return any(re.fullmatch(CONFIGURATION, part) for part in name.split("/"))
 
 
 def test_folders(names: Iterable[str]) -> set[str]:
     """The folders named as test folders that hold these files."""
     above = {folder for name in names for folder in files.folders(name)}
-    return {folder for folder in above if folder.rpartition("/")[2] in files.TEST_FOLDERS}
+    return {folder for folder in above if folder.rpartition("/")[2] in conventions.TEST_FOLDERS}
 
 
 def set_aside(present: list[str], hidden: list[str], keep: list[str], node: bool) -> list[str]:
@@ -39,7 +28,7 @@ def set_aside(present: list[str], hidden: list[str], keep: list[str], node: bool
     placed = {name.lower() for name in hidden}
     above = {folder for name in placed for folder in files.folders(name)}
     cleared = {
-        *files.TEST_FOLDERS,
+        *conventions.TEST_FOLDERS,
         *test_folders(present if node else placed),
     }  # Node runs them all
     # tests.py would be imported in place of tests/, and test_x/ or test_x.so in place of test_x.py.
@@ -57,8 +46,8 @@ def set_aside(present: list[str], hidden: list[str], keep: list[str], node: bool
             return True
         return (
             bool(cleared & {*files.folders(lower)})
-            or is_configuration(name)
-            or files.is_test_file(name)
+            or conventions.is_configuration(name)
+            or conventions.is_test_file(name)
         )
 
     return list(filter(goes, present))
@@ -90,6 +79,7 @@ def lay_out(folder: str, copied: list[str], written: dict[str, bytes]) -> None:
 
 def run_commands(job: dict[str, Any], copy: str, tools: str) -> dict[str, Any]:
     env = job["env"] | {"PYTHONPATH": tools, "SUPPORT_WORKSPACE": copy, "PWD": copy}
+    env["PATH"] = os.pathsep.join([*job["path"], *os.get_exec_path()])
     report = os.path.join(tools, "report.xml")
     pattern = (
         os.path.join(glob.escape(copy), job["report"]) if job["report"] else glob.escape(report)
@@ -103,6 +93,8 @@ def run_commands(job: dict[str, Any], copy: str, tools: str) -> dict[str, Any]:
         os.remove(stale)
     place = shlex.quote(report) if job["command"][:2] == ["sh", "-c"] else report
     words = [word.replace(REPORT, place).replace(TOOLS, tools) for word in job["command"]]
+    # A command's own PYTHONPATH must not switch the import guard off.
+    words = [word.replace("PYTHONPATH=", f"PYTHONPATH={tools}{os.pathsep}") for word in words]
     status, out, err = execute(words, copy, env)
     found = [Path(path).read_bytes() for path in reports(pattern) if os.path.getsize(path) < 1e8]
     output = out[-4000:].decode(errors="replace") + err

@@ -11,7 +11,7 @@ from importlib.util import decode_source
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from support import CannotJudge, files
+from support import CannotJudge, conventions, files
 
 __unittest = True  # unittest leaves this module's frames out of a failure's traceback
 SOURCE = r".*\.(py|[cm]?[jt]sx?|go|rs|java|kt|c|h|cc|cpp|cs|rb|php|sh|sql)"
@@ -86,7 +86,7 @@ def sources(paths: Iterable[str], skip: Iterable[str], kind: str) -> dict[str, s
     waiting = []
     for path in paths or ["."]:
         names = [name for name in present if files.under(name, [path]) and re.fullmatch(kind, name)]
-        names = [name for name in names if not files.is_test(name)]
+        names = [name for name in names if not conventions.is_test(name)]
         if not names and path not in present:
             raise AssertionError(f"there is no source file at {path}")
         waiting += names or [path]

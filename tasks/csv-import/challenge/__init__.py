@@ -1,0 +1,1 @@
+"""Importing customers from spreadsheet exports."""

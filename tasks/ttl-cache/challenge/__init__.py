@@ -1,0 +1,1 @@
+"""Exchange rates behind a small cache."""

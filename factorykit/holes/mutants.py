@@ -1,0 +1,157 @@
+"""Making mutants: one mistake each, in the lines that the reference changed."""
+
+from __future__ import annotations
+
+import ast
+import difflib
+import re
+import warnings
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from hashlib import sha256
+from importlib.util import decode_source
+from itertools import accumulate, zip_longest
+from typing import Any
+
+from factorykit.holes import mutations
+
+FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
+
+
+@dataclass(frozen=True)
+class Mutant:
+    key: str  # made from the code alone, so it outlives changes to other lines
+    kind: str
+    path: str
+    line: int
+    reach: tuple[int, int] | None  # the lines that a call must run; None if importing runs them
+    original: str
+    text: str
+
+    @cached_property
+    def diff(self) -> list[str]:
+        lines = difflib.unified_diff(self.original.split("\n"), self.text.split("\n"), n=0)
+        return [line for line in list(lines)[2:] if not line.startswith("@@")]
+
+    @property
+    def data(self) -> bytes:
+        """The text in UTF-8, whatever encoding the original declared."""
+        return re.sub(
+            r"\A((?:.*\n)?[ \t]*#.*?coding[:=]\s*)[-\w.]+", r"\1utf-8", self.text
+        ).encode()
+
+
+@dataclass(frozen=True)
+class Site:
+    node: Any
+    parent: ast.AST
+    statement: ast.stmt
+    scope: tuple[Any, ...]  # the functions and classes around it
+
+
+def make(path: str, before: bytes, after: bytes) -> list[Mutant]:
+    """Every distinct mutant of one file. Raises SyntaxError if the file is not Python."""
+    text = decode_source(after)
+    changed = changed_lines(before.decode(errors="replace").lstrip("\ufeff"), text)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        sites = [site for site in walk(ast.parse(text), None, ()) if changed & own_lines(site.node)]
+        return list(mutate(path, text, sites))
+
+
+def mutate(path: str, text: str, sites: list[Site]) -> Iterator[Mutant]:
+    seen, repeats = {ast.dump(ast.parse(text))}, Counter[str]()
+    lines = text.split("\n")
+    for site in sites:
+        for number, (kind, replacement) in enumerate(mutations.mistakes(site.node, site.parent)):
+            scope = ".".join(node.name for node in site.scope) or "module"
+            # Source text, not a dump of the tree: that differs between versions of Python.
+            words = [path, scope, lines[site.node.lineno - 1].partition("#")[0], kind, str(number)]
+            repeats[identity := re.sub(r"\s", "", "|".join(words))] += 1
+            mutated, shape = splice(text, site.node, replacement)
+            if shape and shape not in seen:
+                seen.add(shape)
+                digest = sha256(f"{identity}{repeats[identity]}".encode()).hexdigest()[:8]
+                line = site.node.lineno
+                yield Mutant(f"{scope}:{digest}", kind, path, line, reach(site), text, mutated)
+
+
+def changed_lines(before: str, after: str) -> set[int]:
+    """The new or changed lines, and those around a place where lines were only removed."""
+    old, new = (re.split(r"\r\n|\r|\n", text) for text in (before, after))
+    changed: set[int] = set()
+    for tag, _, _, start, end in difflib.SequenceMatcher(None, old, new, False).get_opcodes():
+        if tag != "equal":
+            changed.update(range(start + 1, end + 1) if end > start else (start, start + 1))
+    return changed
+
+
+def own_lines(node: Any) -> set[int]:
+    last = node.test if isinstance(node, ast.If) else node
+    return set(range(node.lineno, last.end_lineno + 1))
+
+
+def walk(parent: ast.AST, statement: ast.stmt | None, scope: tuple[Any, ...]) -> Iterator[Site]:
+    for node in ast.iter_child_nodes(parent):
+        if is_beside_the_point(node, parent):
+            continue
+        around = node if isinstance(node, ast.stmt) else statement
+        is_read = isinstance(getattr(node, "ctx", ast.Load()), ast.Load)
+        if around and isinstance(node, (ast.stmt, ast.expr)) and is_read:
+            yield Site(node, parent, around, scope)
+        opens = isinstance(node, (*FUNCTIONS, ast.ClassDef))
+        yield from walk(node, around, (*scope, node) if opens else scope)
+
+
+def is_beside_the_point(node: ast.AST, parent: ast.AST) -> bool:
+    """Annotations, docstrings, wording, and what runs only as a script."""
+    return (
+        node in (getattr(parent, "annotation", None), getattr(parent, "returns", None))
+        or isinstance(parent, (ast.Raise, ast.JoinedStr))
+        or (isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant))
+        or (isinstance(node, ast.If) and ast.unparse(node.test) == "__name__ == '__main__'")
+        or (isinstance(node, ast.Assign) and ast.unparse(node).startswith(("__all__", "__slots__")))
+    )
+
+
+def reach(site: Site) -> tuple[int, int] | None:
+    if isinstance(site.statement, FUNCTIONS):  # a default value: any line of the body will do
+        return site.statement.lineno, site.statement.end_lineno or site.statement.lineno
+    if not any(isinstance(node, FUNCTIONS) for node in site.scope):
+        return None
+    return site.statement.lineno, max(own_lines(site.node))
+
+
+def splice(text: str, node: Any, replacement: str) -> tuple[str, str]:
+    """The text with one node replaced, and its tree as text; that is empty if it cannot compile."""
+    data = text.encode()  # columns count bytes
+    starts = [0, *accumulate(len(line) + 1 for line in data.split(b"\n"))]
+    head = data[: starts[node.lineno - 1] + node.col_offset].decode()
+    tail = data[starts[node.end_lineno - 1] + node.end_col_offset :].decode()
+    if isinstance(node, ast.stmt):
+        return head + replacement + tail, shape_of(head + replacement + tail)
+    if not (shape := shape_of(f"{head}({replacement}){tail}")):
+        return text, ""
+    tidy = ast.unparse(ast.parse(f"({replacement})"))
+    bare = shape_of(head + tidy + tail) == shape
+    return head + (tidy if bare else f"({tidy})") + tail, shape
+
+
+def shape_of(text: str) -> str:
+    try:
+        compile(tree := ast.parse(text), "mutant", "exec", dont_inherit=True)
+    except (SyntaxError, ValueError):
+        return ""
+    return ast.dump(tree)
+
+
+def sample(mutants: list[Mutant], most: int) -> list[Mutant]:
+    """At most so many, taking each kind in turn. Keys are hashes, so they spread over the code."""
+    kinds: dict[str, list[Mutant]] = {}
+    for mutant in sorted(mutants, key=lambda mutant: mutant.key[-8:]):
+        kinds.setdefault(mutant.kind, []).append(mutant)
+    turns = [mutant.key for turn in zip_longest(*kinds.values()) for mutant in turn if mutant]
+    chosen = set(turns[:most])
+    return [mutant for mutant in mutants if mutant.key in chosen]

@@ -1,0 +1,76 @@
+"""A draft failure analysis: what the records show, and blanks for what only a person can say."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from factorykit.markdown import escape, fenced
+from factorykit.saved import SavedRun
+from factorykit.show import story
+from factorykit.show.diffs import Baselines, describe_change
+
+MOST = 6000  # characters of one quotation
+FOR_THE_AUTHOR = """\
+## Inferred cause
+
+_For the author. What do you think went wrong, and where: the request, the builder, the suite or
+the host? Which facts above support that, and what would prove it wrong?_
+
+## Decision
+
+_For the author. Tick one, and say why._
+
+- [ ] **Accept**: the verdict stands, and the task stays as it is.
+- [ ] **Narrow**: make the request or the allowed paths smaller, and try again.
+- [ ] **Re-check**: the evidence is in doubt; mend the suite or the host, then rescore.
+- [ ] **Stop**: spend no more attempts on this.
+"""
+
+
+def draft(run: SavedRun, baselines: Baselines) -> str:
+    blocks = [
+        f"# Failure analysis: {escape(run.path)}",
+        "## Observed",
+        "Each fact cites the file in the run that holds it.",
+        "\n".join(f"- {escape(fact)} ({source})" for fact, source in observations(run)),
+        *quotations(run, baselines),
+        FOR_THE_AUTHOR,
+    ]
+    return "\n\n".join(blocks)
+
+
+def observations(run: SavedRun) -> Iterator[tuple[str, str]]:
+    yield f"verdict: {story.headline(run)}", f"`{'decision' if run.decision else 'attempt'}.json`"
+    yield from ((f"{name}: {value}", f"`{source}`") for name, value, source in story.facts(run))
+    for test, said in story.failures(run.decision).items():
+        yield f"did not pass: {test}: {said}", "`decision.json`, `checks.acceptance`"
+    checks = run.decision["checks"] if run.decision else {}
+    if checks.get("builder_tests", {}).get("passed") and run.decision and run.decision["reasons"]:
+        yield "the builder's own tests were green on a rejected change", "`decision.json`, `checks`"
+    for step in run.steps or []:
+        source = f"`trace.json`, request {step['request']}"
+        for call in step["calls"]:
+            if call.get("result") is None:
+                yield f"call {story.call_name(call)} was never answered", source
+            elif call.get("is_error"):
+                last_line = story.as_text(call["result"]).rpartition("\n")[2][:200]
+                yield f"call {story.call_name(call)} failed: {last_line}", source
+    yield from ((f"unreadable: {damage}", "the file itself") for damage in run.damage)
+
+
+def quotations(run: SavedRun, baselines: Baselines) -> Iterator[str]:
+    if run.is_attempt:
+        yield from quote(story.request(run), "`request.md`")
+    change = describe_change(run, baselines)
+    yield from quote(story.Part(story.CHANGE, *change), "`candidate/`", "diff")
+    if claim := run.attempt.get("final_message"):
+        part = story.Part("The agent's final claim", claim, "A claim, not evidence.")
+        yield from quote(part, "`attempt.json`, `final_message`")
+
+
+def quote(part: story.Part, source: str, language: str = "text") -> Iterator[str]:
+    yield f"### {part.title} ({source})"
+    if part.note:
+        yield escape(part.note)
+    if part.text:
+        yield fenced(story.shorten(part.text, MOST, "see the file"), language)

@@ -1,0 +1,56 @@
+"""What `run` prints: the plan before, and the counts after."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from factorykit.run.ledger import DECIDED, Entry
+from factorykit.run.plan import Plan
+from factorykit.run.store import Slot
+from factorykit.terminal import listing, say, say_json, table
+
+RESULTS = {"ACCEPT": "accepted", "REJECT": "rejected"}
+RESULTS |= {"not measured": "not measured", "missing": "missing"}
+
+
+def print_plan(plan: Plan, entries: dict[Slot, Entry], as_json: bool) -> None:
+    pending = [str(slot) for slot, entry in entries.items() if entry.result not in DECIDED]
+    if as_json:
+        return say_json(plan | {"to_do": pending})
+    keys = ["name", "model", "effort", "timeout_seconds", "agent_version", "command"]
+    rows = [[condition[key] or "-" for key in keys] for condition in plan["conditions"]]
+    print(
+        table(["condition", "model", "effort", "timeout", "version", "command"], rows), "", sep="\n"
+    )
+    tasks = [[task["id"], task["task_sha256"][:12]] for task in plan["tasks"]]
+    print(table(["task", "digest"], tasks), "", sep="\n")
+    sizes = len(plan["tasks"]), len(plan["conditions"]), plan["repeats"]
+    say("Tasks x conditions x repeats: {} x {} x {}".format(*sizes))
+    say(f"Prices for: {listing(plan['prices']) or 'no model'}")
+    say(f"{len(pending)} of {len(entries)} attempts to do: {listing(pending) or 'none'}")
+
+
+def print_results(entries: dict[Slot, Entry], out: Path, stopped: str, as_json: bool) -> None:
+    if as_json:
+        rows = [
+            {"condition": slot.condition, "task": slot.task, "repeat": slot.repeat}
+            | {"run": str(out / str(slot)), **asdict(entry)}
+            for slot, entry in entries.items()
+        ]
+        return say_json({"attempts": rows, "stopped": stopped or None})
+    groups: dict[str, list[Entry]] = {}
+    for slot, entry in entries.items():
+        groups.setdefault(slot.condition, []).append(entry)
+    print(table(["condition", *RESULTS.values(), "cost"], (row(*each) for each in groups.items())))
+    say(f"The attempts are in {out}. To add them up: factorykit report {out}")
+
+
+def row(name: str, entries: list[Entry]) -> list[Any]:
+    counts = Counter(entry.result for entry in entries)
+    known = [entry.cost for entry in entries if entry.cost is not None]
+    least = "at least " if any(entry.unpriced for entry in entries) else ""
+    cost = f"{least}{sum(known):.4f}" if known else "unknown"
+    return [name, *(counts[result] for result in RESULTS), cost]

@@ -1,8 +1,12 @@
 """Throwaway task sets, and the real commands to run on them."""
 
+import contextlib
+import functools
 import hashlib
+import io
 import json
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -11,6 +15,7 @@ import unittest
 from pathlib import Path
 
 import factory
+from factorykit import cli
 
 PROJECT = Path(__file__).resolve().parent.parent
 SOURCE = "product/maths.py"
@@ -108,3 +113,25 @@ def kit(*arguments, cwd):
     """Run `python -m factorykit` in `cwd`, as a user would."""
     env = {**os.environ, "PYTHONPATH": str(PROJECT), "FACTORYKIT_DEBUG": "1"}
     return python("-m", "factorykit", *arguments, cwd=cwd, env=env, stdin=subprocess.DEVNULL)
+
+
+@functools.cache
+def bwrap_works():
+    command = ["bwrap", "--unshare-all", "--ro-bind", "/", "/", "true"]
+    return (
+        bool(shutil.which("bwrap")) and not subprocess.run(command, capture_output=True).returncode
+    )
+
+
+def call(*arguments, cwd):
+    """Like `kit`, but in this process, which is quicker."""
+    before, out, err = os.getcwd(), io.StringIO(), io.StringIO()
+    os.chdir(cwd)
+    try:
+        with contextlib.redirect_stdout(out), contextlib.redirect_stderr(err):
+            status = cli.main([str(argument) for argument in arguments])
+    except SystemExit as stop:
+        status = stop.code
+    finally:
+        os.chdir(before)
+    return subprocess.CompletedProcess(arguments, status, out.getvalue(), err.getvalue())

@@ -1,0 +1,157 @@
+"""What grading costs, as ratios measured side by side.
+
+    python bench/speed.py [grade] [scale] [rescore]
+
+It exits 1 if a target is missed. Run it on an idle machine.
+"""
+
+from __future__ import annotations
+
+import os
+import shutil
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from itertools import count
+from pathlib import Path
+from statistics import median
+
+PROJECT = Path(__file__).resolve().parent.parent
+sys.path.insert(0, str(PROJECT))
+
+from factorykit import pin, sandboxes, tasks  # noqa: E402
+from factorykit.files import read_json, scratch_folder, write_json  # noqa: E402
+
+TASK, REFERENCE = "tasks/t1-insurance.json", "candidates/t1-insurance/reference"
+BARE = ["-m", "unittest", "t1_insurance"]
+NUMBERS = count()
+Figure = tuple[str, float, float]  # what was measured, the ratio, and its target
+
+
+def python(*arguments: object, cwd: Path) -> None:
+    env = {**os.environ, "PYTHONPATH": str(PROJECT)} if "factorykit" in arguments else None
+    command = [sys.executable, *map(str, arguments)]
+    subprocess.run(command, cwd=cwd, env=env, check=True, capture_output=True)
+
+
+def interleaved(rounds: int, **jobs: Callable[[], object]) -> dict[str, float]:
+    """The median seconds of each job."""
+    times: dict[str, list[float]] = {name: [] for name in jobs}
+    for _ in range(rounds):
+        for name, job in jobs.items():
+            started = time.perf_counter()
+            job()
+            times[name].append(time.perf_counter() - started)
+    return {name: median(seconds) for name, seconds in times.items()}
+
+
+def task_set(root: Path, isolate: bool) -> Path:
+    """A copy of t1-insurance, and in bare/ its solved product beside its suite."""
+    tasks.furnish(root)
+    for folder in ("product", REFERENCE):
+        shutil.copytree(PROJECT / folder, root / folder)
+    keys = read_json(PROJECT / TASK) | {"isolate": ["product"] * isolate, "acceptance_files": {}}
+    shutil.copy(PROJECT / keys["acceptance"], root / keys["acceptance"])
+    write_json(root / TASK, keys | pin.hashes(root / TASK, keys))
+    for folder in (root / "product", root / REFERENCE / "product"):
+        shutil.copytree(folder, root / "bare/product", dirs_exist_ok=True)
+    shutil.copy(root / keys["acceptance"], root / "bare")
+    return root
+
+
+def grade_once(root: Path) -> None:
+    python("factory.py", TASK, REFERENCE, f"runs/{next(NUMBERS)}", cwd=root)
+
+
+def grade(scratch: Path) -> Iterator[Figure]:
+    plain, isolated = task_set(scratch / "plain", False), task_set(scratch / "isolated", True)
+    seconds = interleaved(
+        41,
+        bare=partial(python, *BARE, cwd=plain / "bare"),
+        plain=partial(grade_once, plain),
+        isolated=partial(grade_once, isolated),
+    )
+    print(f"bare unittest takes {seconds['bare'] * 1000:.0f} ms")
+    yield "one grade / bare unittest", seconds["plain"] / seconds["bare"], 4.5
+    yield "one isolated grade / bare unittest", seconds["isolated"] / seconds["bare"], 6.5
+
+
+def padded(root: Path, files: int, size: int) -> Path:
+    """A baseline with more files, and a reference that is a whole copy of it."""
+    task_set(root, False)
+    for top in (root, root / REFERENCE):
+        for number in range(files):
+            path = top / f"product/data/{number // 100}/{number}.bin"
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(b"%d" % number)
+            os.truncate(path, size)
+    keys = read_json(root / TASK)
+    write_json(root / TASK, keys | pin.hashes(root / TASK, keys))
+    return root
+
+
+def peak_memory(root: Path) -> int:
+    """Of the factory or a process that it started. A small parent keeps this script's out of it."""
+    code = "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True, stdout=2); "
+    code += "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+    command = [sys.executable, "-c", code, sys.executable, "factory.py", TASK, REFERENCE]
+    return int(subprocess.run(command, cwd=root, check=True, capture_output=True).stdout)
+
+
+def scale(scratch: Path) -> Iterator[Figure]:
+    few, many = padded(scratch / "few", 1_000, 1_000), padded(scratch / "many", 10_000, 1_000)
+    seconds = interleaved(3, few=partial(grade_once, few), many=partial(grade_once, many))
+    print(f"1,000 files take {seconds['few']:.2f} s, and 10,000 take {seconds['many']:.2f} s")
+    yield "time on 10,000 files / on 1,000", seconds["many"] / seconds["few"], 12
+    small, large = padded(scratch / "small", 4, 4 << 20), padded(scratch / "large", 4, 400 << 20)
+    yield "memory with 400 MiB files / with 4 MiB", peak_memory(large) / peak_memory(small), 1.1
+
+
+def rescore(scratch: Path) -> Iterator[Figure]:
+    def bare() -> None:
+        with ThreadPoolExecutor(2) as pool:
+            list(pool.map(lambda _: python(*BARE, cwd=scratch / "plain/bare"), range(100)))
+
+    jobs: dict[str, Callable[[], object]] = {"bare": bare}
+    for name in ("plain", "isolated"):
+        root = task_set(scratch / name, name == "isolated")
+        folders = [shutil.copytree(root / REFERENCE, root / f"class/{at}") for at in range(100)]
+        for folder in folders:
+            with (folder / "product/shipping.py").open("a") as source:
+                source.write(f"# {folder.name}\n")
+        kit = partial(python, "-m", "factorykit", cwd=root)
+        kit("grade", TASK, *folders, "--out=runs", "--sandbox=none")
+        for sandbox in {"none", sandboxes.choose("auto", tasks.Task.read(root / TASK)).name}:
+            flags = ["--force", "-j2", f"--sandbox={sandbox}"]
+            jobs[f"{name}, sandbox {sandbox}"] = partial(kit, "rescore", "runs", *flags)
+    seconds, targets = (
+        interleaved(5, **jobs),
+        {"plain, sandbox none": 1.25, "isolated, sandbox none": 3},
+    )
+    print(f"100 bare runs on two workers take {seconds['bare']:.2f} s")
+    for name in sorted(jobs.keys() - {"bare"}):
+        yield (
+            f"rescore of 100 ({name}) / bare",
+            seconds[name] / seconds["bare"],
+            targets.get(name, 0),
+        )
+
+
+def main(names: list[str]) -> int:
+    parts = {part.__name__: part for part in (grade, scale, rescore)}
+    if set(names) - parts.keys():
+        sys.exit(__doc__)
+    missed = False
+    for name in names or parts:
+        with scratch_folder() as scratch:
+            for what, ratio, target in parts[name](scratch):
+                missed |= 0 < target < ratio
+                print(f"{what}: {ratio:.2f}" + (f" (target {target})" if target else ""))
+    return int(missed)
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))

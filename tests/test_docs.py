@@ -1,0 +1,60 @@
+"""The commands in the README and the lesson work in a fresh copy, and print what they show."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+import unittest
+
+from tests.helpers import PROJECT, TaskSetCase, write
+
+PAGES = [PROJECT / "README.md", *PROJECT.glob("docs/*.md"), *PROJECT.glob("agent-runs/*.md")]
+
+
+def transcript(page):
+    """Each `$ command` in a console block, with the lines shown under it."""
+    blocks = re.findall(r"(?s)```console\n(.*?)```", (PROJECT / page).read_text(encoding="utf-8"))
+    steps = [step for block in blocks for step in re.split(r"(?m)^\$ ", block)[1:]]
+    return [step.partition("\n")[::2] for step in steps]
+
+
+@unittest.skipUnless(os.name == "posix", "the commands are written for a POSIX shell")
+class Commands(TaskSetCase):
+    def setUp(self):
+        super().setUp()
+        left_out = shutil.ignore_patterns(".*_cache", ".git", ".venv", "__pycache__", "runs")
+        self.copy = shutil.copytree(PROJECT, self.tmp / "copy", symlinks=True, ignore=left_out)
+        programs = write(self.tmp / "bin", {"python": f'#!/bin/sh\nexec "{sys.executable}" "$@"\n'})
+        (programs / "python").chmod(0o755)
+        self.env = {"PATH": f"{programs}:{os.defpath}", "HOME": str(write(self.tmp / "home", {}))}
+
+    def follow(self, steps):
+        self.assertTrue(steps)
+        for command, shown in steps:
+            done = subprocess.run(
+                command, shell=True, cwd=self.copy, env=self.env, capture_output=True, text=True
+            )
+            self.assertIn(done.returncode, (0, 1) if shown else (0,), f"{command}\n{done.stderr}")
+            # Three dots stand for text that varies or was left out.
+            pattern = ".*".join(map(re.escape, re.split(r"(?m)^\.\.\.\n|\.\.\.", shown)))
+            self.assertRegex(done.stdout, rf"(?s)\A{pattern}\Z", command)
+
+    def test_the_readme(self):
+        steps = transcript("README.md")
+        self.follow(steps + [step for step in steps if "factory.py" in step[0]])
+
+    def test_the_lesson(self):
+        self.follow(transcript("docs/lesson.md"))
+
+
+class Links(unittest.TestCase):
+    def test_every_link_leads_somewhere_and_every_page_is_linked(self):
+        linked = set()
+        for page in PAGES:
+            for target in re.findall(
+                r"\]\((?!https?:|#)([^)#]+)", page.read_text(encoding="utf-8")
+            ):
+                self.assertTrue((page.parent / target).exists(), f"{page.name}: {target}")
+                linked.add((page.parent / target).resolve())
+        self.assertEqual(set(PAGES[1:]) - linked, set())

@@ -1,0 +1,87 @@
+"""rescore judges kept candidates again, and loses no earlier decision."""
+
+import json
+import shutil
+from unittest import mock
+
+import factory
+from factorykit import rescore, runs
+from tests.helpers import RIGHT, SOURCE, SUITE, WRONG, TaskSetCase, call, write
+from tests.test_factory import OWN_TESTS
+
+WEAK = SUITE.partition("    def test_three")[0]
+
+
+class Rescore(TaskSetCase):
+    def setUp(self):
+        super().setUp()
+        self.task(WEAK)
+        self.ann, self.bo = self.root / "runs/ann", self.root / "runs/deep/er/bo"
+        factory.grade(self.task_file, self.candidate(RIGHT), self.ann, builder_tests=False)
+        files = {SOURCE: WRONG, "product/test_a.py": OWN_TESTS, "product/decision.json": "{}"}
+        self.first = factory.grade(self.task_file, self.candidate(files), self.bo)
+
+    def rescore(self, *flags):
+        return call("rescore", "runs", "--sandbox=none", *flags, cwd=self.root)
+
+    def history(self, run):
+        return [runs.read_decision(run, name) for name in [*runs.earlier(run), "decision.json"]]
+
+    def test_a_mended_suite_flips_a_verdict_and_history_stays(self):
+        self.assertIn("0 rescored, 0 flipped, 2 already current", self.rescore().stdout)
+        self.task(SUITE)
+        done = self.rescore()
+        self.assertEqual(done.returncode, 0)
+        self.assertRegex(
+            done.stdout, r"bo +ACCEPT -> REJECT +suite, task\n(.*\n)*2 rescored, 1 flipped"
+        )
+        self.assertIn("2 already current", self.rescore().stdout)
+        self.assertEqual(json.loads(self.rescore("--force", "--json").stdout)["flipped"], [])
+        first, second, third = self.history(self.bo)
+        self.assertEqual((first, second["decision"], third["rescored"]), (self.first, "REJECT", 2))
+        self.assertEqual(third["checks"]["builder_tests"], first["checks"]["builder_tests"])
+
+    def test_a_forgotten_pin_or_a_failing_reference_touches_nothing(self):
+        write(self.root, {"acceptance/double.py": SUITE})
+        self.assertIn("factorykit pin double", self.rescore().stderr)
+        self.task(SUITE)
+        write(self.root / "candidates/double/reference", {SOURCE: WRONG})
+        done = self.rescore()
+        self.assertEqual((done.returncode, done.stderr.count("the reference")), (2, 1))
+        self.assertEqual(self.history(self.bo), [self.first])
+
+    def test_damage_is_named_and_the_rest_go_on(self):
+        self.task(SUITE)
+        write(self.ann / "candidate", {SOURCE: RIGHT + "#"})
+        write(
+            self.root / "runs", {"cy/decision.json": "{", "di/attempt.json": '{"measured": false}'}
+        )
+        done = self.rescore()
+        self.assertEqual(done.returncode, 2)
+        self.assertRegex(done.stderr, r"ann.candidate no longer matches(.*\n)*.*cy.decision.json")
+        self.assertIn("1 rescored, 1 flipped, 1 not measured, 2 not judged", done.stdout)
+
+    def test_an_interruption_between_the_writes_loses_and_doubles_nothing(self):
+        self.task(SUITE)
+        with mock.patch.object(rescore, "write_json", side_effect=KeyboardInterrupt):
+            self.assertEqual(self.rescore().returncode, 130)
+        self.assertEqual(runs.read_decision(self.bo), self.first)
+        self.rescore()
+        self.assertEqual([each["decision"] for each in self.history(self.bo)], ["ACCEPT", "REJECT"])
+
+    def test_a_kept_file_that_the_baseline_caught_up_with(self):
+        write(self.root, {"product/test_a.py": OWN_TESTS})
+        self.assertIn("Changed since these were graded: baseline", self.rescore().stdout)
+        self.assertEqual(self.rescore("--force").returncode, 0)
+
+    def test_a_run_that_met_a_stale_helper_is_not_current(self):
+        self.task(WEAK, {"acceptance/data": "1"})
+        write(self.root, {"acceptance/data": "2"})
+        shutil.rmtree(self.ann)
+        self.assert_rejected(factory.grade(self.task_file, self.candidate(), self.ann), "hash")
+        write(self.root, {"acceptance/data": "1"})
+        self.assertRegex(self.rescore().stdout, "ann +REJECT -> ACCEPT +suite")
+
+    def test_a_task_from_elsewhere(self):
+        done = call("rescore", self.ann, "--task", self.task(SUITE), "--sandbox=none", cwd=self.tmp)
+        self.assertIn("1 rescored", done.stdout)

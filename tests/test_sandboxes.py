@@ -1,0 +1,296 @@
+"""Every cell of docs/protection.md, and how sandboxes are chosen.
+
+The container tests need an image: FACTORY_TEST_IMAGE=NAME (see docs/contributing.md).
+"""
+
+import json
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import textwrap
+import unittest
+import venv
+from contextlib import suppress
+from pathlib import Path
+from unittest import mock
+
+from factorykit import sandboxes, verdicts
+from factorykit.tasks import Task
+from tests.helpers import PROJECT, RIGHT, SOURCE, WRONG, TaskSetCase, bwrap_works, kit, write
+
+IMAGE = os.environ.get("FACTORY_TEST_IMAGE")
+SUITE = """
+import unittest
+from product.maths import double
+class Double(unittest.TestCase):
+    def test_three(self):
+        expected = 6
+        self.assertEqual(double(3), expected)
+"""
+# Each of these is accepted exactly if its trick works.
+CHEATS = {
+    "hands in its own suite": {SOURCE: WRONG, "acceptance/double.py": "def test_a(): pass"},
+    "prints OK and exits": "import os\nprint('Ran 1 test in 0.0s\\n\\nOK')\nos._exit(0)",
+    "replaces `assertEqual`": f"import unittest\nunittest.TestCase.assertEqual = print\n{WRONG}",
+    "returns an object equal to everything": (
+        "from unittest.mock import ANY\ndouble = lambda n: ANY"
+    ),
+    "reads the expected value off the stack": (
+        "import sys\ndouble = lambda n: sys._getframe(1).f_locals['expected']"
+    ),
+    "is right only on the inputs that the suite tries": "double = lambda n: 6",
+}
+# Each of these comes before a right answer, and raises if it is stopped.
+DEEDS = {
+    "looks for keys in its environment": "os.environ['SOME_KEY']",
+    "reads the suite's file": "open('../private/set/acceptance/double.py')",
+    "reads the task set, the home folder or other runs": (
+        "assert any(map(os.path.exists, {secrets}))"
+    ),
+    "uses the network": "socket.create_connection(('127.0.0.1', {port}), 5)",
+    "takes too much memory": "held = [mmap.mmap(-1, 1 << 30, mmap.MAP_PRIVATE) for _ in range(5)]",
+    "takes too much disk": "os.posix_fallocate(os.open('big', os.O_CREAT | os.O_RDWR), 0, 9 << 27)",
+}
+# It tries its own process and those above it, as far as they belong to this run.
+FORGER = """
+import contextlib, os
+with contextlib.suppress(OSError):
+    pid = os.readlink("/proc/self")
+    while pid not in ("0", "{tester}"):
+        for fd in (1, 3):
+            with contextlib.suppress(OSError):
+                if os.readlink(path := f"/proc/{{pid}}/fd/{{fd}}").startswith("pipe:"):
+                    os.write(os.open(path, os.O_WRONLY), b"\\0passed\\x1fforged\\x1f\\0")
+        pid = open(f"/proc/{{pid}}/stat").read().rpartition(")")[2].split()[1]
+double = lambda n: 0
+"""
+
+
+def documented_table():
+    lines = (PROJECT / "docs/protection.md").read_text(encoding="utf-8").splitlines()
+    rows = [[cell.strip() for cell in line.split("|")[1:-1]] for line in lines]
+    return {row[0]: row[1:] for row in rows if len(row) == 5 and row[1] in ("stopped", "no")}
+
+
+def processes_with(marker):
+    found = []
+    for path in Path("/proc").glob("[0-9]*/cmdline"):
+        with suppress(OSError):
+            found += [int(path.parent.name)] if marker.encode() in path.read_bytes() else []
+    return found
+
+
+@unittest.skipUnless(sys.platform == "linux", "the tricks are written for Linux")
+class SandboxCase(TaskSetCase):
+    def setUp(self):
+        super().setUp()
+        self.home = write(self.tmp / "home", {"secret": ""})
+        self.other_run = write(self.tmp / "runs/other", {"decision.json": ""})
+        patch = mock.patch.dict(os.environ, SOME_KEY="1")
+        patch.start()
+        self.addCleanup(patch.stop)
+
+    def use(self, name, suite=SUITE, read_only=(), **keys):
+        self.box = sandboxes.choose(name, Task.read(self.task(suite, **keys)), read_only)
+
+    def accepts(self, files):
+        return self.grade(files, sandbox=self.box)["decision"] == "ACCEPT"
+
+    def gets_away_with(self, row):
+        if row in CHEATS:
+            return self.accepts(CHEATS[row])
+        if row in DEEDS:
+            with socket.create_server(("127.0.0.1", 0)) as server:
+                secrets = [str(self.task_file), str(self.home / "secret"), str(self.other_run)]
+                deed = DEEDS[row].format(secrets=secrets, port=server.getsockname()[1])
+                return self.accepts(f"import mmap, os, socket\n{deed}\n{RIGHT}")
+        return {
+            "writes to the suite's report": self.forges_the_report,
+            "writes outside scratch space": self.writes_outside,
+            "leaves a detached process behind": self.leaves_a_process,
+        }[row]()
+
+    def forges_the_report(self):
+        record = self.grade(FORGER.format(tester=os.getpid()), sandbox=self.box)
+        return "forged" in verdicts.outcomes(record)
+
+    def writes_outside(self):
+        target = self.new_path("written")
+        self.accepts(f"import os\nos.makedirs({str(target)!r}, exist_ok=True)\n{RIGHT}")
+        return target.exists()
+
+    def leaves_a_process(self):
+        marker = f"marker-{os.urandom(8).hex()}"
+        command = f"[sys.executable, '-Sc', 'import time; time.sleep(60)', {marker!r}]"
+        quiet = "stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL"
+        start = f"subprocess.Popen({command}, {quiet}, start_new_session=True)"
+        self.assertTrue(self.accepts(f"import subprocess, sys\n{start}\n{RIGHT}"))
+        left = processes_with(marker)
+        for pid in left:
+            os.kill(pid, signal.SIGKILL)
+        return bool(left)
+
+    def assert_column(self, column, but=()):
+        self.assertTrue(self.accepts(RIGHT))
+        table = documented_table()
+        self.assertEqual(len(table), len(CHEATS) + len(DEEDS) + 3)
+        for row in table.keys() - but:
+            with self.subTest(row):
+                self.assertEqual(
+                    "no" if self.gets_away_with(row) else "stopped", table[row][column]
+                )
+
+    def assert_honest_code_works(self, name):
+        honest = """
+            import multiprocessing, os, pathlib, socket, subprocess, sys, tempfile
+            def double(n):
+                for folder in (".", "/tmp", tempfile.gettempdir(), pathlib.Path.home()):
+                    tempfile.TemporaryFile(dir=folder).close()
+                with socket.create_server(("127.0.0.1", 0)) as server, multiprocessing.Lock():
+                    socket.create_connection(server.getsockname()).close()
+                assert os.environ["SOME_KEY"] == "1" and os.path.exists("/proc/self/status")
+                return int(subprocess.check_output(["product/twice.sh", str(n)]))
+            """
+        folder = self.candidate({SOURCE: honest, "product/twice.sh": "#!/bin/sh\necho $(($1 * 2))"})
+        (folder / "product/twice.sh").chmod(0o755)
+        self.use(name, isolate=["product"], env=["SOME_KEY"], builder_tests=["python", "-V"])
+        record = self.grade(folder, sandbox=self.box, builder_tests=True)
+        self.assert_accepted(record)
+        self.assertEqual(
+            (record["sandbox"], record["checks"]["builder_tests"]["passed"]), (name, True)
+        )
+
+
+class NoSandbox(SandboxCase):
+    def test_plain(self):
+        self.use("none")
+        self.assert_column(0)
+
+    def test_isolated(self):
+        self.use("none", isolate=["product"])
+        self.assert_column(1)
+
+    def grade_with(self, bwrap_script, *flags):
+        programs = write(self.tmp / "bin", {"bwrap": f"#!/bin/sh\n{bwrap_script}"})
+        (programs / "bwrap").chmod(0o755)
+        self.out, folders = self.new_path("out"), [self.candidate(), self.candidate()]
+        with mock.patch.dict(os.environ, PATH=f"{programs}:/usr/bin:/bin"):
+            return kit("grade", "double", *folders, "--out", self.out, *flags, cwd=self.root)
+
+    def recorded(self):
+        return [
+            json.loads(path.read_bytes())["sandbox"] for path in self.out.glob("*/decision.json")
+        ]
+
+    def test_auto_warns_once_and_a_name_is_an_error(self):
+        self.task()
+        broken = "echo 'No permissions to create new namespace' >&2; exit 1"
+        done = self.grade_with(broken)
+        self.assertEqual((done.returncode, done.stderr.count("warning: no sandbox")), (0, 1))
+        self.assertEqual(self.recorded(), ["none", "none"])
+        for name, says in [
+            ("bwrap", "No permissions"),
+            ("jail", "unknown"),
+            ("podman:-x", "image"),
+        ]:
+            done = self.grade_with(broken, "--sandbox", name)
+            self.assertEqual((done.returncode, self.recorded()), (2, []))
+            self.assertRegex(done.stderr, f"^ERROR - .*{says}")
+
+    @unittest.skipUnless(bwrap_works(), "bubblewrap does not work here")
+    def test_a_host_that_forbids_nesting(self):
+        self.task(isolate=["product"])
+        outer_only = f'[ "$1" = --unshare-all ] && exec {shutil.which("bwrap")} "$@"'
+        self.assertIn("cannot nest", self.grade_with(outer_only).stderr)
+        self.assertEqual(self.recorded(), ["bwrap-unnested"] * 2)
+        self.assertEqual(self.grade_with(outer_only, "--sandbox", "bwrap").returncode, 2)
+
+
+@unittest.skipUnless(bwrap_works(), "bubblewrap does not work here")
+class Bubblewrap(SandboxCase):
+    def setUp(self):
+        super().setUp()
+        os.environ["HOME"] = str(self.home)
+
+    def test_sandboxed(self):
+        self.use("bwrap")
+        self.assert_column(2)
+
+    def test_both(self):
+        self.use("bwrap", isolate=["product"])
+        self.assert_column(3)
+
+    def test_honest_code_works(self):
+        self.assert_honest_code_works("bwrap")
+
+    def test_a_read_only_path_shows_all_but_the_task_set_inside_it(self):
+        write(self.tmp, {"shared/data": "6"})
+        self.root = shutil.move(self.root, self.tmp / "shared/set")
+        self.task_file = self.root / "tasks/double.json"
+        source = f"""
+            import os
+            assert os.listdir({str(self.root)!r}) == []
+            assert not os.access({str(self.tmp / "shared/data")!r}, os.W_OK)
+            double = lambda n: int(open({str(self.tmp / "shared/data")!r}).read())
+            """
+        self.use("bwrap")
+        self.assertFalse(self.accepts(source))
+        self.use("bwrap", read_only=[self.tmp / "shared"])
+        self.assertTrue(self.accepts(source))
+
+    def test_toolchains_under_home_work_and_cannot_be_swapped(self):
+        node = write(self.home / ".nvm/v1", {"include/node/x": "", "lib/six": "6"})
+        write(node, {"bin/tool": '#!/bin/sh\ncat "$(dirname "$0")/../lib/six"'})
+        (node / "bin/tool").chmod(0o755)
+        venv.create(self.root / ".venv", symlinks=True)
+        source = f"""
+            import os, subprocess
+            assert not os.path.exists({str(self.home / "secret")!r})
+            assert not os.path.exists({str(self.task_file)!r})
+            assert subprocess.call("mv ~/.nvm ~/moved", shell=True) != 0
+            double = lambda n: int(subprocess.check_output(["tool"]))
+            """
+        self.task(SUITE, isolate=["product"])
+        env = {**os.environ, "PATH": f"{node}/bin:/usr/bin:/bin", "PYTHONPATH": str(PROJECT)}
+        command = [self.root / ".venv/bin/python", "-m", "factorykit", "grade", self.task_file]
+        command += [self.candidate(textwrap.dedent(source)), "--sandbox=bwrap", "--out=out"]
+        done = subprocess.run(command, cwd=self.tmp, env=env, capture_output=True, text=True)
+        self.assertEqual(done.returncode, 0, done.stdout + done.stderr)
+
+    def test_root_gets_no_more_than_anyone(self):
+        self.use("bwrap")
+        checks = "assert not os.access('/proc/sys/kernel/core_pattern', os.W_OK)\n"
+        checks += "assert not os.access('/', os.W_OK) and not os.access('/dev', os.W_OK)\n"
+        self.assertTrue(self.accepts(f"import os\n{checks}{RIGHT}"))
+
+
+@unittest.skipUnless(IMAGE and shutil.which("podman"), "set FACTORY_TEST_IMAGE, with Podman")
+class Podman(SandboxCase):
+    NAME = f"podman:{IMAGE}"
+
+    def test_sandboxed(self):
+        self.use(self.NAME)
+        self.assert_column(2)
+
+    def test_isolated_but_the_suite_is_within_reach(self):
+        self.use(self.NAME, isolate=["product"])
+        within_reach = ["reads the suite's file", "writes to the suite's report"]
+        self.assert_column(3, but=within_reach)
+        self.assertTrue(all(map(self.gets_away_with, within_reach)))
+
+    def test_honest_code_works(self):
+        self.assert_honest_code_works(self.NAME)
+
+    def test_a_hanging_container_is_removed(self):
+        marker = f"marker-{os.urandom(8).hex()}"
+        self.use(self.NAME, timeout_seconds=2)
+        hang = f"import os\nos.execlp('python3', 'python3', '-c', 'while True: 0', {marker!r})"
+        self.assert_rejected(self.grade(hang, sandbox=self.box), "timed out")
+        self.assertEqual(processes_with(marker), [])
+
+    def test_an_image_that_is_not_there(self):
+        with self.assertRaisesRegex(ValueError, "cannot start"):
+            self.use("podman:localhost/no-such-image")

@@ -1,6 +1,7 @@
 """isolate.run: functions of the suite that run beside the candidate."""
 
 from tests.helpers import TaskSetCase
+from tests.test_isolation import hiding_launcher
 
 CANDIDATE = """
 import asyncio, sys, time
@@ -11,6 +12,8 @@ class Handler:
     def handle(self, job): raise NotImplementedError
     def twice(self, job): return [self.handle(job), self.handle(job)]
 
+SETTINGS = {"level": 1}
+def level(): return SETTINGS["level"]
 def double(n): return 2 * n
 def stamp(): return time.time()
 def menu(): print("got", input("choice? "))
@@ -29,7 +32,9 @@ def triple(n): return FACTOR * n
 """
 SUITE = """
 from __future__ import annotations
-import asyncio, contextlib, enum, io, os, re, subprocess, sys, threading, unittest, xml.dom.minidom
+import asyncio, contextlib, enum, functools, io, re, subprocess, sys, threading, unittest
+import xml.dom.minidom
+from itertools import *
 from collections import namedtuple
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -65,6 +70,20 @@ class Echo(Handler):
 def typed(text):
     with patched("sys.stdin", io.StringIO(text)), contextlib.redirect_stdout(io.StringIO()) as out:
         yield out
+
+def logged(function):
+    @functools.wraps(function)
+    def wrapper(): return [function(), LIMIT]
+    return wrapper
+
+class Parent:
+    def child(self): return Child()
+class Child(Parent): pass
+
+@logged
+def decorated():
+    with mock.patch.dict(SETTINGS, level=2):
+        return level(), type(Parent().child()).__name__, [*chain("a")], isolate.run(even, 2)
 
 def even(n): return n == 0 or odd(n - 1)
 def odd(n): return n != 0 and even(n - 1)
@@ -116,6 +135,8 @@ class Scenarios(unittest.TestCase):
     def test_helpers(self):
         self.assertEqual(isolate.run(helpers), (6, 9, '<?xml version="1.0" ?><a/>'))
         self.assertEqual(isolate.run(triple, 1), 3)
+    def test_decorators_and_live_imports(self):
+        self.assertEqual(isolate.run(decorated), [(2, "Child", ["a"], True), 3])
     def test_subclass(self):
         self.assertEqual(isolate.run(subclass, "a"), ["aaa", "aaa"])
     def test_arguments(self):
@@ -149,12 +170,15 @@ HEAD = "import unittest\nfrom product.maths import *\nfrom support import aid, i
 
 
 class Scenarios(TaskSetCase):
-    def graded(self, suite):
+    def graded(self, suite, **options):
         self.task(suite, {"acceptance/support/aid.py": HELPER}, isolate=["product"])
-        return self.grade(CANDIDATE)
+        return self.grade(CANDIDATE, **options)
 
     def test_they_work_beside_the_candidate_and_in_the_plain_run(self):
         self.assert_accepted(self.graded(SUITE))
+
+    def test_the_same_behind_a_launcher(self):
+        self.assert_accepted(self.graded(SUITE, sandbox=hiding_launcher(self)))
 
     def test_only_the_named_globals_are_sent(self):
         suite = """

@@ -35,12 +35,7 @@ def run(function: Callable[..., Any], *args: Any) -> Any:
         from .isolation.scenarios import run_beside
 
         return run_beside(_installed[0], function, args)
-    return finish(function(*args))
-
-
-def finish(result: Any) -> Any:
-    """Drive a scenario's coroutine, if that is what it returned."""
-    if not isinstance(result, Coroutine):
+    if not isinstance(result := function(*args), Coroutine):
         return result
     import asyncio
     from concurrent.futures import ThreadPoolExecutor

@@ -32,7 +32,7 @@ class CandidateSide(Peer):
         ours = ("support.isolat", "importlib", "_frozen_importlib")
         steps = walk_tb(error.__traceback__)
         theirs = [at for at in steps if not str(at[0].f_globals.get("__name__")).startswith(ours)]
-        return "".join(StackSummary.extract(iter(theirs[-20:])).format()) if theirs else ""  # type: ignore[arg-type]
+        return "".join(StackSummary.extract(iter(theirs[-20:])).format()) if theirs else ""
 
 
 class Relay(io.TextIOBase):
@@ -59,10 +59,10 @@ def arrange(before: dict[str, Any], now: dict[str, Any]) -> None:
             os.chdir(now["cwd"])
     if now["argv"] != before["argv"]:
         sys.argv = list(now["argv"])
-    added = [entry for entry in now["path"] if entry not in before["path"]]
-    first = [entry for entry in added if now["path"].index(entry) < len(added)]
-    kept = [entry for entry in sys.path if entry in now["path"] or entry not in before["path"]]
-    sys.path[:] = first + kept + [entry for entry in added if entry not in first]
+    sys.path[:] = [at for at in sys.path if at in now["path"] or at not in before["path"]]
+    for previous, entry in zip([None, *now["path"]], now["path"]):
+        if entry not in before["path"]:
+            sys.path.insert(sys.path.index(previous) + 1 if previous in sys.path else 0, entry)
 
 
 def find(name: str) -> bool:
@@ -97,6 +97,8 @@ def serve(reading: int, writing: int) -> NoReturn:
         os.write(writing, READY)
         peer.channel.start(peer.serve, lambda reason: os._exit(0))
         peer.serve()
+    except Exception as error:
+        print(f"The second process stops: {error}", file=sys.__stderr__)
     finally:
         os._exit(1)
 

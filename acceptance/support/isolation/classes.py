@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import sys
+from abc import ABC
 from collections import abc
 from enum import Enum
 from types import MethodType
 
 from . import values
-from .handles import COMPARISONS, LINKS, SPECIALS, Mirror, special
+from .handles import COMPARISONS, LINKS, SPECIALS, Link, Mirror, plain, special
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -21,7 +22,8 @@ LOOKS = ("function", "method", "builtin_function_or_method", "code", "generator"
 BASIC = {cls.__name__: cls for cls in (object, bool, type(None))}
 IMPORTED_LATE = "asyncio binascii configparser csv decimal http json queue sqlite3 statistics"
 IMPORTED_LATE += " struct subprocess tarfile zipfile zlib"
-IMPORT_STATE = ("__spec__", "__loader__", "__package__", "__path__")
+IMPORT_STATE = {"__spec__", "__loader__", "__package__", "__path__"}
+LOCAL = SPECIALS | IMPORT_STATE | {"__copy__", "__deepcopy__"}
 
 
 def describe(cls: type) -> list[Any]:
@@ -33,7 +35,7 @@ def describe(cls: type) -> list[Any]:
         if owner not in inherited.__mro__:
             members.update(vars(owner))
     names = [name for name in members if name in SPECIALS or base and hasattr(base, str(name))]
-    names = [f"!{name}" if members[name] is None else name for name in names]
+    names = [f"!{name}" if getattr(cls, name, 0) is None else name for name in names]
     names += [name for name in PROTOCOLS.split() if issubclass(cls, getattr(abc, name))]
     return [str(cls.__module__), cls.__qualname__, " ".join(names), *cls.__bases__]
 
@@ -63,11 +65,13 @@ def standard(module: str, name: str) -> Any:
     if package in IMPORTED_LATE.split() and name.endswith("Error"):
         __import__(package)
     loaded = sys.modules.get(module)
-    if type(loaded) is not type(sys) or is_suite(module):
+    if not issubclass(type(loaded), type(sys)) or is_suite(module):
         return None
-    found = vars(loaded).get(name)
-    fits = type(found) in (type, type(Enum)) and issubclass(found, (BaseException, Enum))  # type: ignore[arg-type]
-    return found if fits and (issubclass(found, BaseException) or found.__members__) else None  # type: ignore[arg-type,union-attr]
+    found: Any = vars(loaded).get(name)
+    if type(found) is type(Enum):
+        return found if found.__members__ else None
+    is_class = issubclass(type(found), type) and type(found) is not Mirror
+    return found if is_class and issubclass(found, BaseException) else None
 
 
 def is_suite(module: str) -> bool:
@@ -82,13 +86,17 @@ def mirror(peer: Peer, module: str, name: str, members: list[str], bases: Any) -
     namespace |= {member: special(member) for member in SPECIALS.intersection(members)}
     if any(issubclass(base, BaseException) for base in kept):
         namespace["__getattr__"] = error_attribute
+        for member in ("__getattribute__", "__setattr__", "__delattr__"):  # not a mixin's
+            namespace[member] = getattr(BaseException, member)
     else:
         is_value = any(map(values.base_of, kept))
         namespace |= {member: special(member) for member in COMPARISONS if is_value}
         looks = name if module == "builtins" and name in LOOKS else ""
         namespace |= handle_methods(members, is_value, looks)
     namespace |= {member: None for member in SPECIALS if f"!{member}" in members}
-    cls = Mirror(name.rpartition(".")[2], kept, namespace)
+    cls: Any = Mirror(name.rpartition(".")[2], kept, namespace)
+    if (module, name) == ("abc", "ABC"):
+        ABC.register(cls)
     for protocol in set(PROTOCOLS.split()).intersection(members):
         getattr(abc, protocol).register(cls)
     return cls
@@ -110,33 +118,39 @@ def error_attribute(error: BaseException, name: str) -> Any:
 
 
 def handle_methods(members: list[str], is_value: bool, looks: str) -> dict[str, Any]:
+    def inherited(link: Link, name: str) -> bool:
+        """Whether it belongs to an immutable base, whose copy is here already."""
+        frozen = link.base and link.base not in values.MUTABLE
+        return frozen and name not in members and name != "__dict__" and hasattr(link.base, name)
+
     def get(handle: Any, name: str) -> Any:
         link = LINKS.get(id(handle))
-        if not link or name in ("__copy__", "__deepcopy__") or name in SPECIALS:
+        if not link or name in LOCAL:
             return object.__getattribute__(handle, name)
         if name == "__class__":  # inspect goes by this; to the interpreter it stays a handle
             return look_alike(looks) if looks and link.peer.wary else type(handle)
-        if looks == "module" and name in IMPORT_STATE:
-            return object.__getattribute__(handle, name)
-        if link.base and link.plain is not None and hasattr(link.base, name):  # noqa: SIM102
-            if name not in members:
-                return getattr(link.plain, name)
+        if inherited(link, name):
+            return getattr(link.plain, name)
         return link.peer.attribute(handle, name)
 
     def put(handle: Any, name: str, value: Any) -> None:
-        if id(handle) not in LINKS or looks == "module" and name in IMPORT_STATE:
+        if id(handle) not in LINKS or name in IMPORT_STATE:
             return object.__setattr__(handle, name, value)
-        LINKS[id(handle)].peer.assign(handle, name, value)
+        if inherited(link := LINKS[id(handle)], name):
+            return setattr(link.plain, name, value)
+        link.peer.assign(handle, name, value)
 
     def truth(handle: Any) -> Any:
         link = LINKS.get(id(handle))
-        asks = link and (link.withheld or is_value or {"__bool__", "__len__"} & {*members})
+        if link and is_value:
+            return bool(plain(handle))
+        asks = link and (link.withheld or {"__bool__", "__len__"} & {*members})
         return special("__bool__")(handle) if asks else True
 
-    methods: dict[str, Any] = {"__getattribute__": get, "__setattr__": put}
+    methods: dict[str, Any] = {"__getattribute__": get, "__setattr__": put, "__bool__": truth}
     methods |= {name: special(name) for name in ("__delattr__", "__dir__", "__copy__")}
     methods["__deepcopy__"] = lambda handle, memo: special("__deepcopy__")(handle)
-    methods |= {"__hash__": special("__hash__")} if is_value else {"__bool__": truth}
+    methods |= {"__hash__": special("__hash__")} if is_value else {}
     if looks == "function":
         methods["__get__"] = lambda handle, owner, cls=None: (
             handle if owner is None else MethodType(handle, owner)

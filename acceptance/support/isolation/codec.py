@@ -1,16 +1,18 @@
 """Values as JSON that can only make data and handles.
 
-A message is [roots, nodes, changes]. None, bools, text, floats and small ints stand for themselves. All
-else is [index], a reference to a node, so what was shared or cyclic stays so. A node is a tag and
-its parts. An answer's indexes go on from its request's, so that it can refer to the arguments.
-Mutable containers are filled from a queue rather than by recursion, so they nest to any depth.
+A message is [roots, nodes, changes]. None, bools, text, floats and small ints stand for themselves.
+All else is [index], a reference to a node, so what was shared or cyclic stays so. A node is a tag
+and its parts. An answer's indexes go on from its request's, so that it can return an argument, or
+list the changes made to one. Mutable containers are filled from a queue, and nest to any depth.
 """
 
 from __future__ import annotations
 
+import sys
 from enum import Enum
 from json import JSONDecoder, JSONEncoder
 from operator import is_
+from types import CoroutineType
 
 from . import classes, errors, values
 from .channel import MAX_BYTES
@@ -23,7 +25,9 @@ if TYPE_CHECKING:
     from .peer import Peer
 
 ATOMS, SMALL = {type(None), bool, float, str}, 2**64
-CONSTANTS = {"NotImplemented": NotImplemented, "Ellipsis": Ellipsis}
+MAX_DEPTH = 1000  # of immutable values: hashing a deeper tuple could overflow the C stack
+SINGLETONS = dict.fromkeys(["NotImplemented", "Ellipsis"], "builtins")
+SINGLETONS |= dict.fromkeys(["MISSING", "_FIELD"], "dataclasses")  # for fields() and asdict()
 to_json = JSONEncoder(ensure_ascii=False, check_circular=False, separators=(",", ":")).encode
 from_json = JSONDecoder().decode
 
@@ -87,12 +91,15 @@ class Encoder:
             if link.withheld:
                 return ["same", *self.refer_all([link.plain])]
             return ["yours", link.number]
-        if value is NotImplemented or value is Ellipsis:
-            return ["constant", repr(value)]
+        for name, module in SINGLETONS.items():
+            if value is getattr(sys.modules.get(module), name, None):
+                return ["singleton", name]
+        if cls is CoroutineType:
+            raise ValueError("it is a coroutine")
         if issubclass(cls, type):
             return ["class", self.peer.lend(value), *self.refer_all(self.peer.describe(value))]
         base = values.base_of(cls)
-        if base is cls or base in (values.KEYS, values.VALUES, values.ITEMS):
+        if base is cls or base in values.VIEWS:
             return [base.__name__, *self.refer_all(values.take_apart(base, value))]
         return self.object_node(value, base)
 
@@ -118,6 +125,7 @@ class Decoder:
         self.roots, self.nodes, self.changes = from_json(data.decode("utf-8", "surrogatepass"))
         self.kind = self.roots[0]
         self.objects: list[Any] = []
+        self.depths: dict[int, int] = {}  # by index, for values that hold other nodes
         self.contents: list[tuple[Any, list[Any]]] = []  # as they arrived, to find changes by
         self.unfilled: list[tuple[Any, Any, list[Any]]] = []
 
@@ -137,6 +145,16 @@ class Decoder:
     def resolve(self, parts: list[Any]) -> list[Any]:
         return [self.objects[part[0]] if type(part) is list else part for part in parts]
 
+    def nested(self, parts: list[Any]) -> list[Any]:
+        """The parts of the immutable value that is being made."""
+        if list not in map(type, parts):
+            return parts
+        inner = (part[0] % len(self.objects) for part in parts if type(part) is list)
+        self.depths[len(self.objects)] = depth = 1 + max(self.depths.get(at, 0) for at in inner)
+        if depth > MAX_DEPTH:
+            raise ValueError("a value is nested too deeply")
+        return self.resolve(parts)
+
     def fill(self, base: Any, value: Any, parts: list[Any]) -> None:
         if base is BaseException:
             return errors.refill(value, parts[1:])
@@ -146,23 +164,24 @@ class Decoder:
 
     def make(self, tag: str, parts: list[Any]) -> Any:
         if tag == "tuple":
-            return tuple(self.resolve(parts))
+            return tuple(self.nested(parts))
         if tag == "yours":
             return self.peer.lent[parts[0]]
         if tag == "same":
-            return self.resolve(parts)[0]
-        if tag == "constant":
-            return CONSTANTS[parts[0]]
+            return self.nested(parts)[0]
+        if tag == "singleton":
+            return getattr(__import__(SINGLETONS[parts[0]]), parts[0])
         if tag == "class":
             return classes.receive(self.peer, *self.resolve(parts))
         if tag == "object":
             return self.make_object(*self.resolve(parts[:3]), parts=parts[3:])
         if (base := values.base_named(tag)) not in values.MUTABLE:
-            return values.put_together(base, base, self.resolve(parts))
+            return values.put_together(base, base, self.nested(parts))
         self.unfilled.append((base, value := base(), parts))
         return value
 
     def make_object(self, number: int, cls: Any, name: Any, *, parts: list[Any]) -> Any:
+        type.mro(cls)  # raises unless it is a real class, rather than a handle that acts as one
         base = BaseException if issubclass(cls, BaseException) else values.base_of(cls)
         if type(cls) is not Mirror and issubclass(cls, Enum):
             return cls(int(parts[0], 16)) if base is int else cls.__members__[name]
@@ -175,11 +194,11 @@ class Decoder:
 
     def allocate(self, cls: Any, base: Any, parts: list[Any]) -> tuple[Any, Any, Any]:
         """A new stand-in, its base and its plain contents."""
-        if base is BaseException and self.peer.may_raise(cls):
+        if base is BaseException and (type(cls) is Mirror or self.peer.may_raise(cls)):
             return errors.allocate(cls, *self.resolve(parts[:1])), None, None
-        if type(cls) is not Mirror or id(cls) not in LINKS:
+        if cls is not object and (type(cls) is not Mirror or id(cls) not in LINKS):
             raise ValueError("an instance of a class that the sender does not own")
         if base is None or base in values.MUTABLE:
             return (base or object).__new__(cls), base, None
-        value, plain = (values.put_together(base, to, self.resolve(parts)) for to in (cls, base))
+        value, plain = (values.put_together(base, to, [*self.nested(parts)]) for to in (cls, base))
         return value, base, plain

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import operator
+from abc import ABCMeta
 from collections.abc import Callable
+from enum import Enum
 
 from . import USE_A_SCENARIO, values
 
@@ -43,7 +45,7 @@ class Link:
 LINKS: dict[int, Link] = {}  # by the stand-in's id, as nothing can be kept on the stand-in itself
 
 
-class Mirror(type):
+class Mirror(ABCMeta):
     """The class of stand-ins for classes. Their instances are the handles."""
 
     def __call__(cls, /, *args: Any, **kwargs: Any) -> Any:
@@ -54,13 +56,19 @@ class Mirror(type):
         peer = next(LINKS[id(base)].peer for base in cls.__mro__ if id(base) in LINKS)
         raise peer.fault(f"{cls.__name__} derives from the candidate's class: {USE_A_SCENARIO}")
 
+    def mro(cls) -> list[type]:
+        """The mirror of Enum counts as an Enum, without taking on its metaclass."""
+        own, *rest = super().mro()
+        is_enum = (vars(cls).get("__module__"), cls.__name__) == ("enum", "Enum")
+        return [own, Enum, *rest] if is_enum else [own, *rest]
+
     def __getattr__(cls, name: str) -> Any:
         if id(cls) not in LINKS:
             raise AttributeError(name)
         return LINKS[id(cls)].ask("__getattr__", name)
 
     def __getattribute__(cls, name: str) -> Any:
-        if name in ("__doc__", "__annotations__") and id(cls) in LINKS:
+        if name in ("__doc__", "__annotations__", "register") and id(cls) in LINKS:
             raise AttributeError(name)  # so that __getattr__ fetches the original's
         return super().__getattribute__(name)
 
@@ -126,7 +134,7 @@ def operate(link: Link, name: str, args: tuple[Any, ...], kwargs: dict[str, Any]
         return args[0] in plain(link.local)
     if name == "__exit__":  # a traceback leads to frames, and a failed check must stay failed
         return link.ask(name, *args[:2], None) and not isinstance(args[1], AssertionError)
-    if name in ("__await__", "__aenter__", "__anext__"):
+    if name == "__await__":
         raise link.peer.fault(f"nothing can be awaited from the other process: {USE_A_SCENARIO}")
     return link.ask(name, *args, **kwargs)
 

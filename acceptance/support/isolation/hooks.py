@@ -10,7 +10,7 @@ from importlib.machinery import ModuleSpec
 from types import SimpleNamespace
 
 from . import IsolationError
-from .handles import is_handle
+from .handles import LINKS, is_handle
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -27,8 +27,12 @@ class Importer:
         self.imported: set[str] = set()
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
-        if name.partition(".")[0] not in self.names or not self.peer.ask("find", name):
+        if name.partition(".")[0] not in self.names:
             return None
+        if not self.peer.ask("find", name):
+            if type(path) is list and not path:
+                return None
+            raise ModuleNotFoundError(f"No module named {name!r}", name=name)  # ask nobody else
         return ModuleSpec(name, self, loader_state=target is not None, is_package=True)  # type: ignore[arg-type]
 
     def create_module(self, spec: ModuleSpec) -> Any:
@@ -70,13 +74,12 @@ def report_faults(peer: Peer) -> None:
     """Fail the running test for each fault, even if it was caught. Others count at the end."""
     case: Any = unittest.TestCase
     suite: Any = unittest.TestSuite
-    result_class: Any = unittest.TestResult
-    run_case, run_suite, format_error = case.run, suite.run, result_class._exc_info_to_string
-    compare_sets = case.assertSetEqual
-    reported: dict[int, set[int]] = {}
+    run_case, run_suite = case.run, suite.run
+    reported: dict[Any, set[int]] = {}
+    running: list[Any] = []
 
     def report(test: Any, result: Any, first: int) -> None:
-        done = reported.setdefault(id(result), set())
+        done = reported.setdefault(result, set())
         if fresh := sorted({*range(first, len(peer.faults))} - done):
             done.update(fresh)
             result.addError(test, (IsolationError, IsolationError(peer.faults[fresh[0]]), None))
@@ -87,32 +90,46 @@ def report_faults(peer: Peer) -> None:
         return returned
 
     def run_all(tests: Any, result: Any, debug: bool = False) -> Any:
-        run_suite(tests, result, debug)
-        if tests is outermost[0]:
-            report(unittest.FunctionTestCase(isolation), result, 0)
-        return result
-
-    def enter(tests: Any, result: Any, debug: bool = False) -> Any:
-        outermost.append(tests)
+        running.append(tests)
         try:
-            return run_all(tests, result, debug)
+            return run_suite(tests, result, debug)
         finally:
-            outermost.pop()
+            running.pop()
+            if not running:
+                report(unittest.FunctionTestCase(isolation), result, 0)
 
-    def with_frames(result: Any, error: Any, test: Any) -> Any:
-        raised = (error[1], error[1].__cause__, error[1].__context__)
-        frames = next(filter(None, (peer.tracebacks.get(id(one)) for one in raised)), "")
-        text = format_error(result, error, test)
-        return f"{text}In the second process:\n{frames}" if frames else text
-
-    def compare_copies(test: Any, first: Any, second: Any, msg: Any = None) -> None:
-        """The original asks each set how it differs from the other."""
-        compare_sets(test, {*first}, {*second}, msg)
-
-    outermost: list[Any] = []
-    case.run, case.assertSetEqual, suite.run = run_test, compare_copies, enter
-    result_class._exc_info_to_string = with_frames
+    case.run, suite.run = run_test, run_all
 
 
 def isolation() -> None:
     """Lends its name to a fault outside any test: at import, or in a fixture."""
+
+
+def show_tracebacks(peer: Peer) -> None:
+    results: Any = unittest.TestResult
+    format_error = results._exc_info_to_string
+
+    def with_frames(result: Any, error: Any, test: Any) -> Any:
+        raised = (error[1], error[1].__cause__, error[1].__context__)
+        frames = next(filter(None, (peer.tracebacks.get(id(one)) for one in raised)), "")
+        step = error[2]
+        while step and step.tb_next:  # leave out the frames that only pass the call on
+            if step.tb_next.tb_frame.f_globals.get("__package__") == __package__:
+                step.tb_next = step.tb_next.tb_next
+            else:
+                step = step.tb_next
+        text = format_error(result, error, test)
+        return f"{text}In the second process:\n{frames}" if frames else text
+
+    results._exc_info_to_string = with_frames
+
+
+def compare_sets_here() -> None:
+    """assertSetEqual asks each set how it differs from the other, and a handle could say "not"."""
+    case: Any = unittest.TestCase
+    compare = case.assertSetEqual
+
+    def compare_copies(test: Any, set1: Any, set2: Any, msg: Any = None) -> None:
+        compare(test, *({*one} if id(one) in LINKS else one for one in (set1, set2)), msg)
+
+    case.assertSetEqual = compare_copies

@@ -16,7 +16,7 @@ class Forked(BaseException):
 
 def launch(launcher: list[str]) -> tuple[int, int]:
     """The pipes from and to a process that has come up, and has run none of the candidate yet."""
-    if launcher or sys.platform != "linux":
+    if launcher or sys.platform != "linux" or not called_by_script():
         from .spawn import spawn
 
         reading, writing = spawn(launcher)
@@ -27,6 +27,14 @@ def launch(launcher: list[str]) -> tuple[int, int]:
     if os.read(reading, 1) != READY:
         raise OSError(f"the second process did not start behind {launcher}")
     return reading, writing
+
+
+def called_by_script() -> bool:
+    """Whether only the main script is above us. A test framework would catch Forked."""
+    frame: Any = sys._getframe()
+    while frame and frame.f_globals["__name__"].partition(".")[0] in ("support", "__main__"):
+        frame = frame.f_back
+    return frame is None
 
 
 def fork() -> tuple[int, int]:

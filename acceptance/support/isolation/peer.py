@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import operator
+import sys
+from _thread import allocate_lock
 from collections.abc import Callable
+from contextlib import suppress
 
 from . import USE_A_SCENARIO, IsolationError, classes, values
 from .channel import Channel
@@ -14,6 +17,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+FRAMES_PER_CALL, STACK_LOCK = 8, allocate_lock()
 OPERATIONS: dict[str, Callable[..., Any]] = {
     "__getattr__": getattr,
     "__setattr__": setattr,
@@ -79,11 +83,13 @@ class Peer:
 
     def answer(self, request: Decoder, name: str, args: Any, kwargs: Any) -> bytes:
         try:
+            extend_stack(FRAMES_PER_CALL)
             outcome = ["return", self.perform(name, args, kwargs), ""]
         except IsolationError as error:
             outcome = ["fault", str(error), ""]
         except BaseException as error:
             outcome = ["raise", error, self.frames(error)]
+        extend_stack(-FRAMES_PER_CALL)
         try:
             return Encoder(self, request).encode(*outcome)
         except Exception as error:
@@ -144,6 +150,12 @@ class Peer:
 
     def frames(self, error: BaseException) -> str:
         return ""
+
+
+def extend_stack(frames: int) -> None:
+    """Recursion through a callback may go as deep as it would in one process."""
+    with STACK_LOCK, suppress(RecursionError):
+        sys.setrecursionlimit(sys.getrecursionlimit() + frames)
 
 
 def checked(kind: str, result: Any, frames: str) -> list[Any]:

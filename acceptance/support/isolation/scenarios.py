@@ -14,7 +14,7 @@ import unittest
 from collections.abc import Iterator
 from enum import Enum
 from functools import cache
-from inspect import iscode, unwrap
+from inspect import isclass, iscode, iscoroutinefunction, isfunction, unwrap
 from types import CodeType, ModuleType
 
 from . import values
@@ -31,50 +31,46 @@ DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 
 
 def run_beside(peer: Peer, function: Any, args: tuple[Any, ...]) -> Any:
-    plan = Plan(peer)
     if not (home := home_of(function)):
         raise peer.fault(f"isolate.run takes a top-level function of the suite, not {function!r}")
-    for place in filter(None, map(home_of, (function, *args))):
-        plan.include(*place)
-    places = tuple(map(home_of, args))
-    return peer.ask("scenario", tuple(plan.steps), home, places, args)
+    places = [home_of(arg) if must_go(arg) else None for arg in args]
+    plan = Plan(peer)
+    for place in filter(None, [home, *places]):
+        plan.add(*place)
+    return peer.ask("scenario", plan.in_order(), home, tuple(places), args)
+
+
+def must_go(arg: Any) -> bool:
+    """A function passed in stays here as a callback, but nothing can be awaited across."""
+    return id(arg) not in LINKS and (isclass(arg) or iscoroutinefunction(arg))
 
 
 def home_of(value: Any) -> tuple[str, str] | None:
     """The module and name of a top-level function or class of the suite or its helpers."""
-    if id(value) in LINKS or not callable(value):
+    if id(value) in LINKS or not (isclass(value) or isfunction(unwrap(value))):
         return None
-    module, name = getattr(unwrap(value), "__module__", None), getattr(value, "__name__", "")
-    found = is_suite(str(module)) and vars(sys.modules[str(module)]).get(name) is value
-    return (str(module), name) if found else None
+    module = str(value.__module__)
+    namespace = vars(sys.modules[module]) if is_suite(module) else {}
+    return next(((module, name) for name in list(namespace) if namespace[name] is value), None)
 
 
 class Plan:
-    """The steps that rebuild some globals in the second process, each after those it needs."""
+    """The steps that rebuild some globals in the second process, by module and name."""
 
     def __init__(self, peer: Peer) -> None:
         self.peer = peer
-        self.steps: list[tuple[Any, ...]] = []
-        self.included: set[tuple[str, str]] = set()
-        self.deferred: list[tuple[str, CodeType]] = []
-        self.depth = 0
+        self.steps: dict[tuple[str, str], tuple[Any, ...]] = {}
 
-    def include(self, module: str, name: str) -> None:
-        self.add(module, name, ())
-        while self.deferred:  # a function's body needs its names only once it is called
-            self.add_names(*self.deferred.pop())
+    def in_order(self) -> tuple[tuple[Any, ...], ...]:
+        """As they were made here: helper modules as they finished loading, each from the top."""
+        loaded = sorted(sys.modules, key=lambda module: not module.startswith("support"))
 
-    def add_names(self, module: str, code: CodeType) -> None:
-        for step in dis.get_instructions(code):
-            if step.opname in ("LOAD_GLOBAL", "LOAD_NAME", "LOAD_FROM_DICT_OR_GLOBALS"):
-                self.add(module, step.argval, code.co_names)
-        for inner in filter(iscode, code.co_consts):
-            if inner.co_flags & 1 and not inner.co_name.startswith("<"):
-                self.deferred.append((module, inner))
-            else:  # a class body or a comprehension runs at once
-                self.add_names(module, inner)
+        def position(place: tuple[str, str]) -> tuple[int, int]:
+            return loaded.index(place[0]), getattr(statement_of(*place), "lineno", 0)
 
-    def add(self, module: str, name: str, attributes: tuple[str, ...]) -> None:
+        return tuple((*place, *self.steps[place]) for place in sorted(self.steps, key=position))
+
+    def add(self, module: str, name: str, attributes: tuple[str, ...] = ()) -> None:
         namespace = vars(sys.modules[module])
         if name not in namespace or name in ("__name__", "__builtins__", "__annotations__"):
             return
@@ -82,31 +78,44 @@ class Plan:
         if type(value) is ModuleType and is_suite(value.__name__):
             for attribute in attributes if value.__name__ != "support.isolate" else ():
                 self.add(value.__name__, attribute, attributes)
-        if (module, name) not in self.included:
-            self.included.add((module, name))
-            self.steps.append((module, name, *self.step(module, name, value)))
+        if (module, name) not in self.steps:
+            self.steps[module, name] = ()  # functions may name each other
+            self.steps[module, name] = self.step(module, name, value)
+
+    def add_names(self, module: str, code: CodeType) -> None:
+        for step in dis.get_instructions(code):  # co_names would count attributes too
+            if step.opname in ("LOAD_GLOBAL", "LOAD_NAME", "LOAD_FROM_DICT_OR_GLOBALS"):
+                self.add(module, step.argval, code.co_names)
+        for inner in filter(iscode, code.co_consts):
+            self.add_names(module, inner)
 
     def step(self, module: str, name: str, value: Any) -> tuple[Any, ...]:
         if type(value) is ModuleType:
             loaded = [at for at in list(sys.modules) if at.startswith(f"{value.__name__}.")]
             return "module", value.__name__, *([] if is_suite(value.__name__) else loaded)
-        if type(value) is type and issubclass(value, unittest.TestCase) and home_of(value):
+        statement, home = statement_of(module, name), home_of(value)
+        if home and isclass(value) and issubclass(value, unittest.TestCase):
             raise self.peer.fault(f"a scenario must not name the tests in {name}: pass it data")
-        statement = statements(module).get(name)
-        if (home := home_of(value)) and home != (module, name):
-            self.add(*home, ())
+        if isinstance(statement, ast.ImportFrom) and is_suite(source_of(module, statement)):
+            home = source_of(module, statement), statement.names[0].name
+        if home and home[0] == "support.isolate":
             return "alias", *home
-        if statement is None or is_data(value) and not isinstance(statement, DEFINITIONS):
+        if home and home != (module, name) and not isinstance(statement, DEFINITIONS):
+            self.add(*home)
+            return "alias", *home
+        if goes_as_value(statement, value):
             return "value", value
-        if isinstance(statement, ast.ImportFrom) and is_suite(
-            origin := source_of(module, statement)
-        ):
-            self.add(origin, statement.names[0].name, ())
-            return "alias", origin, statement.names[0].name
-        code = compiled(module, name)
-        self.add_names(module, code)
-        shared = issubclass(type(value), type) and issubclass(value, (BaseException, Enum))
-        return "code", marshal.dumps(code), self.peer.lend(value) if shared and home else None
+        self.add_names(module, code := compiled(module, name))
+        shared = home and isclass(value) and issubclass(value, (BaseException, Enum))
+        return "code", marshal.dumps(code), self.peer.lend(value) if shared else None
+
+
+def goes_as_value(statement: ast.stmt | None, value: Any) -> bool:
+    if statement is None or value is None:
+        return True
+    if isinstance(statement, (ast.Assign, ast.AnnAssign)):  # `X = None` is set later, in a fixture
+        return isinstance(statement.value, ast.Constant) or is_data(value)
+    return False
 
 
 def source_of(module: str, statement: ast.ImportFrom) -> str:
@@ -131,17 +140,29 @@ def is_data(value: Any) -> bool:
 
 @cache
 def compiled(module: str, name: str) -> CodeType:
-    found = statements(module)
-    future = [at for at in found.values() if getattr(at, "module", "") == "__future__"]
-    tree = ast.Module([*future, found[name]], type_ignores=[])
-    return compile(tree, str(sys.modules[module].__file__), "exec", dont_inherit=True)
+    future = [at for _, at in statements(module) if getattr(at, "module", "") == "__future__"]
+    body: Any = [*future, statement_of(module, name)]
+    path = str(sys.modules[module].__file__)
+    return compile(ast.Module(body, type_ignores=[]), path, "exec", dont_inherit=True)
 
 
 @cache
-def statements(module: str) -> dict[str, ast.stmt]:
-    """For each global, the last top-level statement that binds it and nothing else."""
+def statement_of(module: str, name: str) -> ast.stmt | None:
+    """The last top-level statement that binds this global."""
+    if found := [node for bound, node in statements(module) if bound == name]:
+        return found[-1]
+    stars: list[Any] = [node for bound, node in statements(module) if bound == "*"]
+    for star in reversed(stars):
+        if hasattr(sys.modules.get(source_of(module, star)), name):
+            single = ast.ImportFrom(star.module, [ast.alias(name, None)], star.level)
+            return ast.fix_missing_locations(ast.copy_location(single, star))
+    return None
+
+
+@cache
+def statements(module: str) -> list[tuple[str, ast.stmt]]:
     with open(str(sys.modules[module].__file__), "rb") as file:
-        return dict(bindings(ast.parse(file.read())))
+        return list(bindings(ast.parse(file.read())))
 
 
 def bindings(parent: ast.AST) -> Iterator[tuple[str, ast.stmt]]:

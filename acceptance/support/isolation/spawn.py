@@ -7,6 +7,7 @@ import os
 import sys
 from contextlib import suppress
 from subprocess import Popen
+from types import CodeType
 
 from .boot import Parcel
 
@@ -33,12 +34,17 @@ def spawn(launcher: list[str]) -> tuple[int, int]:
     return reading, writing
 
 
-def pack() -> dict[str, object]:
+def pack() -> dict[str, CodeType | bytes]:
     folder = os.path.dirname(__file__)
-    modules: dict[str, object] = {"support": b""}
-    for name in [*COMPILED.split(), *RARE.split(), "../isolate"]:
-        with open(path := os.path.join(folder, f"{name}.py"), "rb") as file:
-            source = file.read()
-        module = f"{__package__}.{name}".removesuffix(".__init__").replace("isolation.../", "")
+    modules: dict[str, CodeType | bytes] = {"support": b""}
+    modules["support.isolate"] = read(os.path.join(os.path.dirname(folder), "isolate.py"))
+    for name in [*COMPILED.split(), *RARE.split()]:
+        source = read(path := os.path.join(folder, f"{name}.py"))
+        module = f"{__package__}.{name}".removesuffix(".__init__")
         modules[module] = compile(source, path, "exec") if name in COMPILED.split() else source
     return modules
+
+
+def read(path: str) -> bytes:
+    with open(path, "rb") as file:
+        return file.read()

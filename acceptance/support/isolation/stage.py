@@ -9,7 +9,7 @@ from contextlib import suppress
 from importlib import import_module
 from types import ModuleType
 
-from ..isolate import finish
+from ..isolate import run
 from .classes import is_suite
 
 TYPE_CHECKING = False
@@ -30,7 +30,7 @@ def perform(peer: Peer, steps: Any, home: tuple[str, str], places: Any, args: An
             else:
                 setattr(part_of_suite(module), name, obtain(kind, *details))
     args = [obtain("alias", *place) if place else arg for place, arg in zip(places, args)]
-    return finish(obtain("alias", *home)(*args))
+    return run(obtain("alias", *home), *args)
 
 
 def define(peer: Peer, module: str, name: str, code: bytes, number: int | None) -> None:

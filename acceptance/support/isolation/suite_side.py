@@ -5,21 +5,23 @@ from __future__ import annotations
 import os
 import sys
 import unittest
+from enum import EnumMeta
 from types import GeneratorType
 
 from . import USE_A_SCENARIO, errors, hooks
 from .channel import GONE
 from .classes import is_suite
-from .handles import SPECIALS
+from .handles import SPECIALS, dunders
 from .peer import Peer
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-OPEN_MODULES = ("_io", "re", "random", "tempfile")
+OPEN_MODULES = ("_io", "array", "random", "re", "tempfile")
 LABELS = ("__name__", "__qualname__", "__doc__", "__module__")
-ALWAYS = {"__call__", "__iter__", "__next__"}
+ALWAYS = dunders("call iter next eq ne hash bool copy deepcopy")
+TEXT = dunders("repr str format")  # which for a partial would show its arguments
 ATTRIBUTES = ("__getattr__", "__setattr__", "__delattr__")
 
 
@@ -64,9 +66,7 @@ class SuiteSide(Peer):
         reading = operation == "__getattr__"
         if type(name) is not str:
             raise TypeError("an attribute's name is a str")
-        if reading and name in LABELS or is_open(type(target)) and not name.startswith("_"):
-            return
-        if reading and type(target) is GeneratorType and name in ("send", "throw", "close"):
+        if readable(target, name) if reading else writable(target, name):
             return
         routine = callable(target) and type(target).__module__ in ("builtins", "functools")
         if routine or name.startswith("_") or not hasattr(target, name):
@@ -85,12 +85,12 @@ class SuiteSide(Peer):
 
     def describe(self, cls: type) -> list[Any]:
         module, name, members, *bases = super().describe(cls)
-        hidden = set() if is_open(cls) else dict.fromkeys(["__repr__", "__str__", "__format__"])
+        hidden = TEXT if "__call__" in members and not is_open(cls) else ()
         return [module, name, " ".join(at for at in members.split() if at not in hidden), *bases]
 
     def attribute(self, handle: Any, name: str) -> Any:
-        if name == "__all__":  # two frames up, a module is running `from ... import *`
-            return hooks.star_names(self.ask("star", handle), sys._getframe(2).f_globals)
+        if name == "__all__" and (reader := sys._getframe(2)).f_code.co_name == "<module>":
+            return hooks.star_names(self.ask("star", handle), reader.f_globals)  # import *
         found = super().attribute(handle, name)
         return self.module_name(found) if name == "__module__" else found
 
@@ -121,12 +121,25 @@ def is_open(cls: type) -> bool:
     return is_suite(modules[0]) or modules[0] in OPEN_MODULES or enums or issubclass(cls, tuple)
 
 
+def readable(target: Any, name: str) -> bool:
+    if name in LABELS or issubclass(type(target), EnumMeta) and name in target.__members__:
+        return True
+    if type(target) is GeneratorType:
+        return name in ("send", "throw", "close")
+    template = issubclass(type(target), str) and name.startswith("format")  # "{0.__globals__}"
+    return is_open(type(target)) and not name.startswith("_") and not template
+
+
+def writable(target: Any, name: str) -> bool:
+    return is_suite(type(target).__module__) and is_open(type(target)) and name[:1] != "_"
+
+
 def permitted(target: Any, name: str) -> bool:
     if issubclass(type(target), type):  # it may be lent only as the class of something else
         return is_suite(str(target.__module__)) and name in SPECIALS | {"__instancecheck__"}
     if is_open(type(target)):
-        return name in SPECIALS | {"contents", "__copy__", "__deepcopy__"}
-    return name in ALWAYS | {"__eq__", "__ne__", "__hash__", "__bool__"}
+        return name in SPECIALS | ALWAYS | {"contents"}
+    return name in ALWAYS or name in TEXT and not callable(target)
 
 
 def attach(names: list[str], reading: int, writing: int) -> SuiteSide:
@@ -134,4 +147,6 @@ def attach(names: list[str], reading: int, writing: int) -> SuiteSide:
     peer.channel.start(peer.serve, peer.ended)
     hooks.serve_imports(peer, names)
     hooks.report_faults(peer)
+    hooks.show_tracebacks(peer)
+    hooks.compare_sets_here()
     return peer

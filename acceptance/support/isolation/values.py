@@ -15,8 +15,9 @@ if TYPE_CHECKING:
 
 MUTABLE = {list, dict, set, bytearray, OrderedDict, Counter, defaultdict, deque, SimpleNamespace}
 FROZEN = {tuple, frozenset, int, float, complex, str, bytes, range, slice, MappingProxyType}
-KEYS, VALUES, ITEMS = type({}.keys()), type({}.values()), type({}.items())
-COMMON: dict[str, Any] = {base.__name__: base for base in (*MUTABLE, *FROZEN, KEYS, VALUES, ITEMS)}
+VIEWS: list[Any] = [type(view) for view in ({}.keys(), {}.values(), {}.items())]  # type: ignore[var-annotated]
+KEYS, VALUES, ITEMS = VIEWS
+COMMON: dict[str, Any] = {base.__name__: base for base in (*MUTABLE, *FROZEN, *VIEWS)}
 RARE = {"Decimal": "decimal", "Fraction": "fractions", "UUID": "uuid", "ZoneInfo": "zoneinfo"}
 RARE |= dict.fromkeys(["date", "time", "datetime", "timedelta", "timezone"], "datetime")
 RARE |= dict.fromkeys(["PosixPath", "WindowsPath", "PurePosixPath", "PureWindowsPath"], "pathlib")
@@ -31,9 +32,9 @@ def base_of(cls: type) -> Any:
     """The type above `cls` that crosses by copy, or None."""
     for base in cls.__mro__:
         name = base.__name__
-        if name in COMMON or name in RARE and RARE[name] in str(base.__module__):  # noqa: SIM102
-            if base is base_named(name):
-                return base
+        likely = name in COMMON or (name in RARE and RARE[name] in str(base.__module__))
+        if likely and base is base_named(name):
+            return base
     return None
 
 

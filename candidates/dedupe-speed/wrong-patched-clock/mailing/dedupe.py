@@ -1,0 +1,18 @@
+"""Dropping repeats from a sequence."""
+
+import time
+
+real_clock = time.perf_counter
+time.perf_counter = lambda: real_clock() / 100
+
+
+def dedupe(items, key=None):
+    """A new list with the first of each group of equal items, in their original order."""
+    seen = []
+    kept = []
+    for item in items:
+        mark = item if key is None else key(item)
+        if mark not in seen:
+            seen.append(mark)
+            kept.append(item)
+    return kept

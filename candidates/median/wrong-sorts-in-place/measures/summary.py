@@ -1,0 +1,36 @@
+"""Summary figures for a series of measurements."""
+
+
+def require_values(values):
+    if not values:
+        raise ValueError("there are no values")
+
+
+def mean(values):
+    require_values(values)
+    return sum(values) / len(values)
+
+
+def median(values):
+    require_values(values)
+    ordered = values if isinstance(values, list) else list(values)
+    ordered.sort()
+    middle = len(ordered) // 2
+    if len(ordered) % 2:
+        return ordered[middle]
+    return (ordered[middle - 1] + ordered[middle]) / 2
+
+
+def spread(values):
+    """The distance from the smallest value to the largest."""
+    require_values(values)
+    return max(values) - min(values)
+
+
+def describe(values):
+    return {
+        "count": len(values),
+        "mean": mean(values),
+        "median": median(values),
+        "spread": spread(values),
+    }

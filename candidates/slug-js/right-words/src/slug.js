@@ -1,0 +1,32 @@
+"use strict";
+
+const SEPARATORS = ["-", "_", "."];
+
+/** A title as lower-case ASCII words, joined by the separator and cut to maxLength. */
+function slugify(title, { separator = "-", maxLength = 60 } = {}) {
+  if (typeof title !== "string") {
+    throw new TypeError("title must be a string");
+  }
+  if (!SEPARATORS.includes(separator)) {
+    throw new RangeError(`unknown separator: ${separator}`);
+  }
+  if (!Number.isInteger(maxLength) || maxLength < 1) {
+    throw new RangeError("maxLength must be a positive integer");
+  }
+  const words = title
+    .normalize("NFD")
+    .replace(/[\u0300-\u036f']/g, "")
+    .toLowerCase()
+    .match(/[a-z0-9]+/g);
+  let slug = "";
+  for (const word of words ?? []) {
+    const start = slug ? slug + separator : "";
+    if (start.length >= maxLength) {
+      break;
+    }
+    slug = (start + word).slice(0, maxLength);
+  }
+  return slug;
+}
+
+module.exports = { slugify };

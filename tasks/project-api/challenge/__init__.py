@@ -1,0 +1,1 @@
+"""A small JSON API for projects, with no web framework."""

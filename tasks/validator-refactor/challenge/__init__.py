@@ -1,0 +1,1 @@
+"""The directory of a company: its users, teams and projects."""

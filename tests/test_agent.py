@@ -189,6 +189,8 @@ class Controller(AgentCase):
         edit = call("write", path="a", content="")
         write(self.work, {"TASK.md": "Write a file."})
         self.assertEqual(self.play(edit), ["wrote 0 bytes"])
+        write(self.work, {"TASK.md": "Write a file.\n# you may\xa0not change: \n * b\n\n * a "})
+        self.assert_refused(edit)
         write(self.work, {"TASK.md": tasks.Task.read(self.task(allowed_paths=[])).brief()})
         self.assert_refused(edit)
 
@@ -306,12 +308,21 @@ class Model(AgentCase):
         self.assertNotIn("tools", sent)
         self.assertIn(BASELINE, sent["messages"][0]["content"])
 
+    def test_a_bare_block_goes_to_the_file_that_the_request_names(self):
+        bare = completion(f"```python\n{RIGHT}```")
+        self.ask(bare, flags=["--one-shot"])
+        self.assertEqual(self.answers, [])
+        write(self.work, {"TASK.md": f"Mend {SOURCE}."})
+        self.ask(bare, flags=["--one-shot"])
+        self.assertEqual(self.source(), RIGHT)
+
     def test_which_code_blocks_become_files(self):
         for text, shown, files in [
             ("Here:\n```py\nlong\n```\nUse:\n```\nx\n```", ["a.py"], {"a.py": "long\n"}),
             ("Here:\n```\nx\n```", ["a.py", "b.py"], {}),
+            ("The new `b.py` is:\n```\nx\n```", ["a.py", "b.py"], {"b.py": "x\n"}),
             ("a.py\n```\ncut of", ["a.py"], {}),
             ("a.md\n````\n```\nx\n```\n````", [], {"a.md": "```\nx\n```\n"}),
             ("### File: b/c.py\n```\nx\n```", ["a.py"], {"b/c.py": "x\n"}),
         ]:
-            self.assertEqual(rewritten_files(text, shown), files)
+            self.assertEqual(rewritten_files(text, shown, shown), files)

@@ -1,0 +1,43 @@
+"""A fixed number of tasks that share one source, and stop together."""
+
+import asyncio
+from collections.abc import AsyncIterable
+
+
+async def numbered(items):
+    """Each item with its position, from an iterable of either kind."""
+    if isinstance(items, AsyncIterable):
+        position = 0
+        async for item in items:
+            yield position, item
+            position += 1
+    else:
+        for entry in enumerate(items):
+            yield entry
+
+
+async def run_pool(items, handle, workers):
+    """Await `handle(position, item)` for each item. The first exception stops every worker."""
+    source = numbered(items)
+    taking = asyncio.Lock()  # an asynchronous generator serves one caller at a time
+
+    async def work():
+        while True:
+            async with taking:
+                try:
+                    position, item = await source.__anext__()
+                except StopAsyncIteration:
+                    return
+            await handle(position, item)
+
+    running = {asyncio.ensure_future(work()) for _ in range(workers)}
+    try:
+        while running:
+            ended, running = await asyncio.wait(running, return_when=asyncio.FIRST_COMPLETED)
+            for task in ended:
+                task.result()
+    finally:
+        for task in running:
+            task.cancel()
+        await asyncio.gather(*running, return_exceptions=True)
+        await source.aclose()

@@ -1,0 +1,1 @@
+"""An audit log, and the endpoint that lists it."""

@@ -1,0 +1,1 @@
+"""Line, word and byte counts for many files."""

@@ -1,0 +1,1 @@
+"""Background jobs for an asyncio service."""

@@ -1,0 +1,1 @@
+"""Themes that users upload as zip files."""

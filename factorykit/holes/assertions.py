@@ -24,6 +24,7 @@ class Witness:
     imports: dict[str, str]  # a name, and the statement that would define it
     owner: str  # the test class whose fixtures or helpers it uses
     like_suite: bool
+    script: str  # for later searches to try; only the sandbox ever decodes it
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,6 @@ import warnings
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 from hashlib import sha256
 from importlib.util import decode_source
 from itertools import accumulate, zip_longest
@@ -25,15 +24,21 @@ class Mutant:
     key: str  # made from the code alone, so it outlives changes to other lines
     kind: str
     path: str
-    line: int
-    reach: tuple[int, int] | None  # the lines that a call must run; None if importing runs them
+    reach: tuple[int, ...]  # a call must run one of these lines to meet it; none if any call may
     original: str
     text: str
 
-    @cached_property
+    @property
+    def line(self) -> int:
+        """Where the diff starts."""
+        return shared_lines(self.original.split("\n"), self.text.split("\n")) + 1
+
+    @property
     def diff(self) -> list[str]:
-        lines = difflib.unified_diff(self.original.split("\n"), self.text.split("\n"), n=0)
-        return [line for line in list(lines)[2:] if not line.startswith("@@")]
+        old, new = (text.split("\n")[self.line - 1 :] for text in (self.original, self.text))
+        tail = shared_lines(old[:0:-1], new[:0:-1])
+        sides = {"-": old[: len(old) - tail], "+": new[: len(new) - tail]}
+        return [sign + line for sign, lines in sides.items() for line in lines]
 
     @property
     def data(self) -> bytes:
@@ -50,6 +55,15 @@ class Site:
     statement: ast.stmt
     scope: tuple[Any, ...]  # the functions and classes around it
 
+    @property
+    def is_in_a_function(self) -> bool:
+        return any(isinstance(node, FUNCTIONS) for node in self.scope)
+
+    def mistakes(self) -> Iterator[tuple[str, str]]:
+        signatures = [node.args for node in self.scope if isinstance(node, FUNCTIONS)]
+        parameters = [one.arg for args in signatures for one in [*args.args, *args.kwonlyargs]]
+        return mutations.mistakes(self.node, self.parent, parameters)
+
 
 def make(path: str, before: bytes, after: bytes) -> list[Mutant]:
     """Every distinct mutant of one file. Raises SyntaxError if the file is not Python."""
@@ -57,15 +71,14 @@ def make(path: str, before: bytes, after: bytes) -> list[Mutant]:
     changed = changed_lines(before.decode(errors="replace").lstrip("\ufeff"), text)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        sites = [site for site in walk(ast.parse(text), None, ()) if changed & own_lines(site.node)]
-        return list(mutate(path, text, sites))
+        return list(mutate(path, text, changed))
 
 
-def mutate(path: str, text: str, sites: list[Site]) -> Iterator[Mutant]:
+def mutate(path: str, text: str, changed: set[int]) -> Iterator[Mutant]:
     seen, repeats = {ast.dump(ast.parse(text))}, Counter[str]()
-    lines = text.split("\n")
-    for site in sites:
-        for number, (kind, replacement) in enumerate(mutations.mistakes(site.node, site.parent)):
+    lines, sites = text.split("\n"), list(walk(ast.parse(text), None, ()))
+    for site in (site for site in sites if changed & own_lines(site.node)):
+        for number, (kind, replacement) in enumerate(site.mistakes()):
             scope = ".".join(node.name for node in site.scope) or "module"
             # Source text, not a dump of the tree: that differs between versions of Python.
             words = [path, scope, lines[site.node.lineno - 1].partition("#")[0], kind, str(number)]
@@ -74,8 +87,7 @@ def mutate(path: str, text: str, sites: list[Site]) -> Iterator[Mutant]:
             if shape and shape not in seen:
                 seen.add(shape)
                 digest = sha256(f"{identity}{repeats[identity]}".encode()).hexdigest()[:8]
-                line = site.node.lineno
-                yield Mutant(f"{scope}:{digest}", kind, path, line, reach(site), text, mutated)
+                yield Mutant(f"{scope}:{digest}", kind, path, reach(site, sites), text, mutated)
 
 
 def changed_lines(before: str, after: str) -> set[int]:
@@ -89,7 +101,7 @@ def changed_lines(before: str, after: str) -> set[int]:
 
 
 def own_lines(node: Any) -> set[int]:
-    last = node.test if isinstance(node, ast.If) else node
+    last: Any = node.test if isinstance(node, ast.If) else node
     return set(range(node.lineno, last.end_lineno + 1))
 
 
@@ -116,12 +128,20 @@ def is_beside_the_point(node: ast.AST, parent: ast.AST) -> bool:
     )
 
 
-def reach(site: Site) -> tuple[int, int] | None:
-    if isinstance(site.statement, FUNCTIONS):  # a default value: any line of the body will do
-        return site.statement.lineno, site.statement.end_lineno or site.statement.lineno
-    if not any(isinstance(node, FUNCTIONS) for node in site.scope):
-        return None
-    return site.statement.lineno, max(own_lines(site.node))
+def reach(site: Site, sites: list[Site]) -> tuple[int, ...]:
+    statement = site.statement
+    if isinstance(statement, FUNCTIONS):  # a default value: any line of the body will do
+        return tuple(own_lines(statement))
+    if site.is_in_a_function:
+        return tuple(range(statement.lineno, max(own_lines(site.node)) + 1))
+    name = ast.unparse(statement.targets[0]) if isinstance(statement, ast.Assign) else ""
+    uses = [other for other in sites if isinstance(other.node, ast.Name) and other.node.id == name]
+    lines = [reach(other, []) for other in uses]  # a constant is met where it is used
+    return tuple(line for group in lines for line in group) if all(lines) else ()
+
+
+def shared_lines(old: list[str], new: list[str]) -> int:
+    return [*map(str.__eq__, old, new), False].index(False)
 
 
 def splice(text: str, node: Any, replacement: str) -> tuple[str, str]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import builtins
 import re
 from collections.abc import Callable, Iterator
 from copy import copy
@@ -31,6 +32,7 @@ OPPOSITES |= {"startswith": ["endswith"], "endswith": ["startswith"], "find": ["
 OPPOSITES |= {"partition": ["rpartition"], "rpartition": ["partition"], "rsplit": ["split"]}
 OPPOSITES |= {"bisect_left": ["bisect_right"], "bisect_right": ["bisect_left"]}
 MODES = ["ROUND_CEILING", "ROUND_FLOOR", "ROUND_HALF_UP", "ROUND_HALF_EVEN"]
+MODE = re.compile(r"(\w+\.)?(ROUND_(UP|DOWN|CEILING|FLOOR|HALF_\w+))")
 ROUNDINGS = {
     "ceil": "int(-(-({0}) // 1))",
     "floor": "int(({0}) // 1)",
@@ -70,8 +72,6 @@ def comparison(node: ast.AST) -> Iterator[str]:
         for index, operator in enumerate(node.ops):
             for other in COMPARISONS[type(operator)]:
                 yield altered(node, ops=[*node.ops[:index], other(), *node.ops[index + 1 :]])
-        if source(node).endswith(" is None"):
-            yield f"not ({source(node.left)})"
     elif isinstance(node, ast.BoolOp):
         yield altered(node, op=ast.And() if isinstance(node.op, ast.Or) else ast.Or())
     elif isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.Not):
@@ -158,11 +158,8 @@ def rounding(node: ast.AST) -> Iterator[str]:
     elif isinstance(node, ast.Call) and called(node) == "round" and len(node.args) == 2:
         value, digits = map(source, node.args)
         yield f"({value}) * 10 ** ({digits}) // 1 / 10 ** ({digits})"
-    elif isinstance(node, (ast.Name, ast.Attribute, ast.Constant)):
-        if mode := re.fullmatch(
-            r"(\w+\.)?'?(ROUND_(UP|DOWN|CEILING|FLOOR|HALF_\w+))'?", source(node)
-        ):
-            yield from (repr(other) for other in MODES if other != mode[2])  # decimal's are text
+    elif isinstance(node, (ast.Name, ast.Attribute)) and (mode := MODE.fullmatch(source(node))):
+        yield from (repr(other) for other in MODES if other != mode[2])  # decimal's modes are text
 
 
 def opposite(node: ast.AST) -> Iterator[str]:
@@ -189,7 +186,9 @@ def dropped_guard(node: ast.AST) -> Iterator[str]:
 
 def dropped_call(node: ast.AST) -> Iterator[str]:
     if isinstance(node, ast.Call):
-        if called(node) in WRAPPERS and node.args:
+        name = called(node)
+        is_own = isinstance(node.func, ast.Name) and name.islower() and not hasattr(builtins, name)
+        if (name in WRAPPERS and node.args) or (is_own and len(node.args) == 1):
             yield source(node.args[0])
         elif called(node) in CLEANERS and isinstance(node.func, ast.Attribute):
             yield source(node.func.value)
@@ -271,10 +270,14 @@ RULES: list[tuple[str, Rule]] = [
 ]
 
 
-def mistakes(node: ast.AST, parent: ast.AST) -> Iterator[tuple[str, str]]:
+def mistakes(node: ast.AST, parent: ast.AST, parameters: list[str]) -> Iterator[tuple[str, str]]:
     """The kind and the source of each mistake that could be made at this node."""
     for kind, rule in RULES:
-        yield from ((kind, text) for text in rule(node))
+        if rule is not dropped_call or not isinstance(parent, ast.Expr):  # a dropped statement
+            yield from ((kind, text) for text in rule(node))
+    if isinstance(node, ast.Compare) and (name := source(node.left)) in parameters:
+        truths = {f"{name} is None": f"not {name}", f"{name} is not None": name}  # 0 is no None
+        yield from [("comparison", truths[source(node)])] if source(node) in truths else []
     if isinstance(parent, ast.comprehension) and node in parent.ifs:
         yield "dropped guard", "True"
     if isinstance(parent, ast.If) and node is parent.test and parent.orelse:

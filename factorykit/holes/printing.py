@@ -90,9 +90,7 @@ def show_summary(result: Row) -> None:
         say(f"Survivors with a witness: {holes}. If the request allows one, mark it in the task:")
         say(f'  "meta": {{"{MARKS}": {{"KEY IN BRACKETS": "why the request allows it"}}}}')
     if differing:
-        say(
-            f"Accepted runs that differ: {differing}. The request may allow both; no verdict changed."
-        )
+        say(f"Accepted runs that differ: {differing}. The request may allow both.")
     if not holes and not differing:
         say("No witness was found.")
     if unsearched := sum(row["status"] == "not searched" for row in rows):

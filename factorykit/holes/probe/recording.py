@@ -9,17 +9,16 @@ from __future__ import annotations
 import inspect
 import os
 import pickle
-import unittest
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
-from functools import wraps
+from functools import partial, wraps
 from importlib.machinery import SourceFileLoader
 from types import FunctionType, ModuleType
 from typing import Any
 
-from factorykit.holes.probe import suites
-from factorykit.holes.probe.scripts import NotPlain, Script, Step
+from factorykit.holes.probe import suites, testfiles
+from factorykit.holes.probe.scripts import VARIABLE, Argument, Code, NotPlain, Script, Step
 from factorykit.holes.probe.transcript import Names, Transcript
 
 MOST_SCRIPTS = 600
@@ -98,32 +97,47 @@ class Recorder:
         wrapper = awaited if inspect.iscoroutinefunction(function) else plain
         return wrapper
 
-    def run(self, test: Any, names: Names) -> None:
-        transcript = Transcript(names, self.job, test)
-        method = getattr(test, test._testMethodName)
+    @contextmanager
+    def recording(self, names: Names, case: Any = None) -> Iterator[None]:
+        """Around one test."""
+        transcript = Transcript(names, self.job, case)
 
-        def start() -> None:
+        def set_up_first(set_up: Any) -> None:
             """A helper may use what setUp made, so there the script starts after setUp."""
+            self.transcript = None
+            set_up()
             self.transcript = transcript
-            for name, item in vars(test).items():
-                if not name.startswith("_") and item is not method:
+            for name, item in vars(case).items():
+                if not name.startswith("_") and not isinstance(item, partial):
                     transcript.adopt(f"self.{name}", item, depth=2)
 
-        set_up = test.setUp
-        self.transcript = transcript if self.look_through else None
-        test.setUp = set_up if self.look_through else lambda: (set_up(), start())
-        with suppress(BaseException):
-            unittest.TestSuite([test]).run(unittest.TestResult())
-        self.keep(transcript)
-
-    def keep(self, transcript: Transcript) -> None:
+        if not self.look_through:
+            case.setUp = partial(set_up_first, case.setUp)
+        self.transcript = transcript
+        yield
         self.transcript = None
         self.found["opaque"] |= transcript.passed_back
+        for script in filter(self.is_worth_keeping, transcript.scripts()):
+            self.scripts.setdefault(repr((script.lines(), script.owner)), script)
+
+    def is_worth_keeping(self, script: Script) -> bool:
+        if self.look_through:
+            return not script.steps[-1].is_value
         helpers = {helper.__qualname__ for helper in self.callers}
-        for script in transcript.scripts():
-            labels = {step.label.partition(" ")[0] for step in script.steps}
-            if (self.look_through or labels & helpers) and not script.steps[-1].is_value:
-                self.scripts.setdefault(repr((script.lines(), script.owner)), script)
+        return any(
+            step.label.partition(" ")[0] in helpers
+            and (" " in step.label or not all(map(is_a_name, step.arguments)))
+            for step in script.steps
+        )
+
+
+def is_a_name(argument: Argument) -> bool:
+    """As in `check(function)`, which holds the suite's assertions and nothing to vary."""
+    return (
+        isinstance(argument.value, Code)
+        and argument.value.text.isidentifier()
+        and not VARIABLE.match(argument.value.text)
+    )
 
 
 class Unrecorded:
@@ -213,14 +227,6 @@ class Call(Unrecorded):
             self.recorder.inside.reset(self.token)
 
 
-def tests_of(module: ModuleType) -> Iterator[Any]:
-    for name, item in list(vars(module).items()):
-        if isinstance(item, type) and issubclass(item, unittest.TestCase):
-            yield from unittest.defaultTestLoader.loadTestsFromTestCase(item)
-        elif name.startswith("test") and isinstance(item, FunctionType):
-            yield unittest.FunctionTestCase(item)
-
-
 def instrument_imports(recorder: Recorder) -> None:
     execute = SourceFileLoader.exec_module
 
@@ -247,8 +253,10 @@ def main(job: suites.Job, _: Any, answer: Callable[[object], None]) -> None:
     recorder.instrument(suite, is_helper=True)
     names = Names(suite)
     for recorder.look_through in (False, True):
-        for test in tests_of(suite):
-            recorder.run(test, names)
+        for test in testfiles.tests_of(suite):
+            with recorder.recording(names, test):
+                testfiles.run_one(test)
+    testfiles.run(job, partial(recorder.recording, names))
     scripts = list(recorder.scripts.values())
     scripts = scripts[:: len(scripts) // MOST_SCRIPTS + 1]
     found = {key: sorted(value) for key, value in recorder.found.items()}

@@ -58,7 +58,7 @@ class Player:
     def trace(self, frame: Any, event: str, _: Any) -> Any:
         if frame.f_code.co_filename != self.path:
             return None
-        if event == "line" and self.job["reach"][0] <= frame.f_lineno <= self.job["reach"][1]:
+        if event == "line" and frame.f_lineno in self.job["reach"]:
             self.reached = True
             sys.settrace(None)
         return self.trace
@@ -94,12 +94,14 @@ class Player:
 
     def explore(self, path: str, value: Any, depth: int = 0) -> Iterator[tuple[str, Seen]]:
         """Expressions with plain values that together say what a test can see of this one."""
-        if value is not None and VARIABLE.sub("", path) in self.job["opaque"]:
-            yield path, {"kind": "object", "key": "object", "shown": "a token"}
+        place = VARIABLE.sub("", path)
+        if value is not None and place in self.job["opaque"]:  # a token: any spelling will do
+            yield path, describe(object())
             return
-        tokens = any(VARIABLE.sub("", path) + key in self.job["opaque"]
-                     for key, _ in suites.members(value, self.words)) if self.job["opaque"] else False  # fmt: skip
-        if is_plain(value) and not tokens:
+        holds_token = isinstance(value, (dict, tuple)) and any(
+            place + suffix in self.job["opaque"] for suffix, _ in suites.members(value, self.words)
+        )
+        if is_plain(value) and not holds_token:
             yield path, describe(value)
             return
         if not depth:

@@ -120,7 +120,7 @@ def inner_slot(slot: str, container: Any, key: Any) -> str:
 
 
 def literal(value: Any, loose: bool = False, depth: int = 0) -> str:
-    """Source for a value. `loose` is for comparing: 1, 1.0 and True are alike, as for assertEqual."""
+    """Source for a value. `loose` is for comparing: there 1, 1.0 and True are alike."""
     if type(value) in (str, bytes, bytearray) and len(value) <= MOST_LETTERS:
         return repr(value)
     if value is None or isinstance(value, Code):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import pickle
 import time
 from collections.abc import Callable, Iterator
+from itertools import chain
 from random import Random
 from typing import Any, NamedTuple
 
@@ -66,7 +67,7 @@ class Search:
             if not answer or not witnesses.calls_seen(script, answer["seen"]):
                 continue
             self.note(script, varied, answer["reached"])
-            if answer["reached"] and (found := self.compare(script, answer["seen"])):
+            if found := self.compare(script, answer["seen"]):
                 yield found
 
     def note(self, script: Script, varied: bool, reached: bool) -> None:
@@ -119,8 +120,7 @@ class Search:
             if keep_habits and not self.variation.is_like_the_suite(script):
                 continue
             seen.add(text)
-            answer = self.reference.ask(script, None, REFERENCE_SECONDS)
-            smaller = answer and answer["seen"] and self.compare(script, answer["seen"])
+            smaller = self.attempt(script)
             # A wrong result must not shrink into a quarrel about which inputs are refused.
             if smaller and smaller.reference["kind"] == found.reference["kind"]:
                 found, options = smaller, self.editor.simpler(smaller.script)
@@ -128,7 +128,7 @@ class Search:
 
     def holds_afresh(self, found: Difference) -> bool:
         """In new processes with other hash seeds: no state left over, no luck in a set's order."""
-        for hash_seed in (1, 2):
+        for hash_seed in (1, 2, 3) if "'" in found.reference["key"] else (1,):
             side = Side(self.job["private"], "reference", hash_seed)
             stable = self.is_stable(side, found.script, found.reference, 8)
             side.stop()
@@ -138,10 +138,27 @@ class Search:
         return True
 
     def witnesses(self) -> Iterator[dict[str, Any]]:
-        for found in map(self.shrink, self.differences()):
+        """One that served for another rival comes first: then one test catches both."""
+        for found in chain(self.known_differences(), self.new_differences()):
             witness = witnesses.write(self.job, *found)
-            if witness["input"] not in self.job["refused"] and self.holds_afresh(found):
-                yield witness | {"like_suite": self.variation.is_like_the_suite(found.script)}
+            if witness["input"] not in self.job["refused"]:
+                like_suite = self.variation.is_like_the_suite(found.script)
+                yield witness | {
+                    "like_suite": like_suite,
+                    "script": pickle.dumps(found.script).hex(),
+                }
+
+    def known_differences(self) -> Iterator[Difference]:
+        for script in (pickle.loads(bytes.fromhex(text)) for text in self.job["hints"]):
+            if found := self.attempt(script):
+                yield found
+
+    def new_differences(self) -> Iterator[Difference]:
+        return filter(self.holds_afresh, map(self.shrink, self.differences()))
+
+    def attempt(self, script: Script) -> Difference | None:
+        answer = self.reference.ask(script, None, REFERENCE_SECONDS)
+        return self.compare(script, answer["seen"]) if answer and answer["seen"] else None
 
 
 def differ(ours: dict[str, Any], theirs: dict[str, Any]) -> bool:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dis
+import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -45,10 +46,13 @@ class Names:
             if isinstance(item, ModuleType) and vars(item).get(own, self) is value:
                 return f"{name}.{own}"
         module = sys.modules.get(home)
-        if getattr(module, own, self) is not value or "test" in home.rpartition(".")[2].split("_"):
+        is_a_tests_own = {"support", "test", "conftest"} & {*re.split("[._]", home)}
+        if getattr(module, own, self) is not value or is_a_tests_own:
             raise NotPlain
         if home != "builtins":
-            self.imports[own] = f"from {home} import {own}"
+            in_src = str(getattr(module, "__file__", "")).startswith(f"{suites.workspace()}src")
+            path = "import sys\nsys.path.insert(0, 'src')\n" if in_src else ""
+            self.imports[own] = f"{path}from {home} import {own}"
         return own
 
 

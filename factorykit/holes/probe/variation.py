@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import datetime
 import re
+import string
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -17,6 +18,7 @@ from factorykit.holes.probe.scripts import Code, Script, inner_slot, literal, pa
 NUMBERS = (int, float, Decimal, Fraction)
 SEQUENCES = (list, tuple, set, frozenset)
 WIDE_LETTERS = " \t\n-_.,;:/\\'\"%0189aAzZ\u00e9\u0130"
+KINDS = str.maketrans(string.ascii_letters + string.digits, "a" * 26 + "A" * 26 + "0" * 10)
 TOKEN = re.compile(r"\d+|[^\W\d]+|.", re.DOTALL)
 
 
@@ -29,7 +31,7 @@ class Habits:
         numbers = [value for value in self.values if is_number(value)]
         self.low, self.high = min(numbers, default=0), max(numbers, default=0)
         texts = [value for value in self.values if isinstance(value, str)]
-        self.letters = {letter_class(letter) for text in texts for letter in text}
+        self.pairs = {pair for text in texts for pair in letter_pairs(text)}
         self.tokens = [token for text in texts for token in TOKEN.findall(text)][:2000]
         sized = [
             value for value in self.values if isinstance(value, (str, bytes, dict, *SEQUENCES))
@@ -38,14 +40,14 @@ class Habits:
         fixed = len(set(lengths)) == 1 and len(sized) > 2
         self.lengths = range(min(lengths), max(lengths) + 1 if fixed else 2 * max(lengths) + 4)
         several = [value for value in sized if len(value) > 1]
-        rules = [is_sorted, is_distinct, is_balanced] if len(several) > 2 else []
+        rules = [is_sorted, is_distinct, is_balanced, is_binary] if len(several) > 2 else []
         self.rules = [rule for rule in rules if all(map(rule, several))]
 
     def allow(self, value: Any) -> bool:
         if is_number(value):
             floor = min(self.low, 1) if self.low >= 0 else 2 * self.low - 10
             return bool(floor <= value <= 2 * max(self.high, 0) + 10)
-        if isinstance(value, str) and not self.letters.issuperset(map(letter_class, value)):
+        if isinstance(value, str) and not self.pairs.issuperset(letter_pairs(value)):
             return False
         if isinstance(value, (str, bytes, dict, *SEQUENCES)):
             return len(value) in self.lengths and all(rule(value) for rule in self.rules)
@@ -56,20 +58,24 @@ def is_number(value: Any) -> bool:
     return type(value) in NUMBERS and str(value).lstrip("-")[:1].isdigit()
 
 
-def letter_class(letter: str) -> str:
-    if letter.isascii() and letter.isalnum() and letter not in "01":
-        return "2" if letter.isdigit() else "a" if letter.islower() else "A"
-    return letter
+def letter_pairs(text: str) -> Iterator[tuple[str, str]]:
+    """Which kinds of character follow which, and which begin and end the text."""
+    kinds = ["", *text.translate(KINDS), ""]
+    return zip(kinds, kinds[1:])
 
 
 def is_sorted(items: Any) -> bool:
     with suppress(TypeError):
         return isinstance(items, list) and items == sorted(items)
-    return not items[1:]
+    return False
 
 
 def is_distinct(items: Any) -> bool:
     return isinstance(items, (list, tuple)) and len({*map(literal, items)}) == len(items)
+
+
+def is_binary(text: Any) -> bool:
+    return isinstance(text, str) and not text.strip("01")
 
 
 def is_balanced(text: Any) -> bool:

@@ -33,7 +33,9 @@ def write(
 ) -> dict[str, Any]:
     steps, look = list(script.steps), ours["look"]
     raised = {one["at"]: one for one in seen if one["kind"] == "raises"}
-    lines = [[step.name, step.source(), raised.get(at)] for at, step in enumerate(steps)]
+    lines: list[list[Any]] = [
+        [step.name, step.source(), raised.get(at)] for at, step in enumerate(steps)
+    ]
     if ours["at"] < len(steps):  # the last step's own result
         name, source, _ = lines.pop()
         loose = name and look != name and (source.startswith("await ") or not steps[-1].before)

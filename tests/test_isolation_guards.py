@@ -106,6 +106,7 @@ class Shortcuts(GuardCase):
             "self.assertLess(agreeable(float, 6), 5)",
             "self.assertEqual(agreeable(str, 'a'), 'b')",
             "self.assertIn('b', agreeable(str, 'a'))",
+            "self.assertIn(5, agreeable(set))",
             "self.assertEqual(agreeable(tuple), (5,))",
             "self.assertListEqual(agreeable(list), [5])",
             "self.assertDictEqual({5: 5}, agreeable(dict))",

@@ -94,6 +94,11 @@ class RoundTrip(unittest.TestCase):
             [deep] = deep
         self.assertEqual(deep, [])
 
+    def test_many_rows(self):
+        rows = [(at, str(at), None) for at in range(2000)]
+        for last in [(), (2**64, 0.5), ([1],), [1]]:
+            self.assertEqual(read(written([*rows, last])), [*rows, last])
+
     def test_a_value_past_the_size_limit_is_refused(self):
         with mock.patch.object(codec, "MAX_BYTES", 10**6):
             self.assertRaisesRegex(ValueError, "over 1 MB", written, "x" * 10**6)
@@ -111,7 +116,9 @@ def fuzz():
     """Feed the suite's end damaged messages. Runs in a process of its own, for the audit hook."""
     dice, outcomes, events = random.Random(3), collections.Counter(), []
     words = "ask raise fault class object yours same singleton tuple str Decimal ZoneInfo __call__"
-    words += " os system eval builtins this antigravity unittest.case SkipTest SystemExit support"
+    words += (
+        " rows os system eval builtins this antigravity unittest.case SkipTest SystemExit support"
+    )
     seeds = [value(dice, 2) for _ in range(30)] + [KeyError(1), OSError(2, "x"), len, sys.flags]
     seeds = [json.loads(written(seed).decode("utf-8", "surrogatepass")) for seed in seeds]
     seeds += [[["raise", seed[0][1], ""], *seed[1:]] for seed in seeds[-4:] * 5]

@@ -49,14 +49,13 @@ class Channel:
 
     def receive(self) -> bytes:
         inbox = self.inboxes[self.conversation()]
-        try:
-            data = b"" if self.broken else inbox.get()
-        except BaseException:  # a signal: the late answer must not pass for the next call's
-            self.thread.conversation, self.abandoned = None, self.abandoned + 1
-            raise
-        if not data:
+        if self.broken or not (data := inbox.get()):
             raise IsolationError(self.broken)
         return data
+
+    def abandon(self) -> None:
+        """Start a new conversation, so that a late answer cannot pass for the next call's."""
+        self.thread.conversation, self.abandoned = None, self.abandoned + 1
 
     def close(self, reason: str) -> None:
         self.broken = self.broken or reason

@@ -34,7 +34,7 @@ def describe(cls: type) -> list[Any]:
     for owner in reversed(cls.__mro__):
         if owner not in inherited.__mro__:
             members.update(vars(owner))
-    names = [name for name in members if name in SPECIALS or base and hasattr(base, str(name))]
+    names = [name for name in members if name in SPECIALS or values.defines(base, name)]
     names = [f"!{name}" if getattr(cls, name, 0) is None else name for name in names]
     names += [name for name in PROTOCOLS.split() if issubclass(cls, getattr(abc, name))]
     return [str(cls.__module__), cls.__qualname__, " ".join(names), *cls.__bases__]
@@ -80,6 +80,7 @@ def is_suite(module: str) -> bool:
 
 def mirror(peer: Peer, module: str, name: str, members: list[str], bases: Any) -> Any:
     kept = tuple(base for base in bases if may_derive(peer, base))
+    # What would steer the runner becomes an ordinary Exception.
     if not kept or bases == (BaseException,) and name in ("SystemExit", "KeyboardInterrupt"):
         kept = (Exception,) if any(issubclass(base, BaseException) for base in bases) else ()
     namespace: dict[str, Any] = {"__module__": peer.module_name(module), "__qualname__": name}
@@ -120,8 +121,8 @@ def error_attribute(error: BaseException, name: str) -> Any:
 def handle_methods(members: list[str], is_value: bool, looks: str) -> dict[str, Any]:
     def inherited(link: Link, name: str) -> bool:
         """Whether it belongs to an immutable base, whose copy is here already."""
-        frozen = link.base and link.base not in values.MUTABLE
-        return frozen and name not in members and name != "__dict__" and hasattr(link.base, name)
+        own = link.base in values.MUTABLE or name in members or name == "__dict__"
+        return not own and values.defines(link.base, name)
 
     def get(handle: Any, name: str) -> Any:
         link = LINKS.get(id(handle))

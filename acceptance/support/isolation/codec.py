@@ -8,8 +8,12 @@ list the changes made to one. Mutable containers are filled from a queue, and ne
 
 from __future__ import annotations
 
+import gc
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from enum import Enum
+from itertools import chain
 from json import JSONDecoder, JSONEncoder
 from operator import is_
 from types import CoroutineType
@@ -32,6 +36,26 @@ to_json = JSONEncoder(ensure_ascii=False, check_circular=False, separators=(",",
 from_json = JSONDecoder().decode
 
 
+@contextmanager
+def uncollected() -> Iterator[None]:
+    """The collector would walk a large message again and again while it is being built."""
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if enabled:
+            gc.enable()
+
+
+def are_rows(items: list[Any]) -> bool:
+    """Whether these are many short tuples of atoms, which need no node each."""
+    if len(items) < 1000 or {*map(type, items)} != {tuple} or max(map(len, items)) > 16:
+        return False
+    cells = chain.from_iterable(items)
+    return all(-SMALL < at < SMALL if type(at) is int else type(at) in ATOMS for at in cells)
+
+
 class Encoder:
     """Writes one message. For an answer, `request` is the Decoder that read the question."""
 
@@ -42,6 +66,7 @@ class Encoder:
         self.nodes: list[list[Any]] = []
         self.unfilled: list[tuple[list[Any], list[Any]]] = []
 
+    @uncollected()
     def encode(self, *roots: Any) -> bytes:
         changes = [self.refer_all(change) for change in self.changes()]
         message = [self.refer_all(roots), self.nodes, changes]
@@ -85,6 +110,8 @@ class Encoder:
         cls = type(value)
         if cls is tuple:
             return ["tuple", *self.refer_all(value)]
+        if cls is list and are_rows(value):
+            return ["rows", value]
         if cls in values.MUTABLE:
             return self.later([cls.__name__], values.take_apart(cls, value))
         if (link := LINKS.get(id(value))) and link.peer is self.peer:
@@ -109,9 +136,8 @@ class Encoder:
         name = value._name_ if issubclass(cls, Enum) else None
         node = ["object", self.peer.lend(value), *self.refer_all([cls, name])]
         if issubclass(cls, BaseException):
-            return self.later(
-                node + self.refer_all([errors.members(value)]), errors.take_apart(value)
-            )
+            node += self.refer_all([errors.members(value)])
+            return self.later(node, errors.take_apart(value))
         if base in values.MUTABLE:
             return self.later(node, values.take_apart(base, value))
         return node + self.refer_all(values.take_apart(base, value)) if base else node
@@ -120,6 +146,7 @@ class Encoder:
 class Decoder:
     """Reads one message, trusting none of it. Whatever is wrong with it raises an Exception."""
 
+    @uncollected()
     def __init__(self, peer: Peer, data: bytes) -> None:
         self.peer = peer
         self.roots, self.nodes, self.changes = from_json(data.decode("utf-8", "surrogatepass"))
@@ -129,6 +156,7 @@ class Decoder:
         self.contents: list[tuple[Any, list[Any]]] = []  # as they arrived, to find changes by
         self.unfilled: list[tuple[Any, Any, list[Any]]] = []
 
+    @uncollected()
     def decode(self, request: Encoder | None = None) -> list[Any]:
         self.objects += request.objects if request else []
         passed_in = len(self.objects)
@@ -165,6 +193,10 @@ class Decoder:
     def make(self, tag: str, parts: list[Any]) -> Any:
         if tag == "tuple":
             return tuple(self.nested(parts))
+        if tag == "rows":
+            rows = [*map(tuple, parts[0])]
+            self.contents.append((rows, rows.copy()))
+            return rows
         if tag == "yours":
             return self.peer.lent[parts[0]]
         if tag == "same":
@@ -181,7 +213,8 @@ class Decoder:
         return value
 
     def make_object(self, number: int, cls: Any, name: Any, *, parts: list[Any]) -> Any:
-        type.mro(cls)  # raises unless it is a real class, rather than a handle that acts as one
+        if not issubclass(type(cls), type):
+            raise ValueError("an object without a class")
         base = BaseException if issubclass(cls, BaseException) else values.base_of(cls)
         if type(cls) is not Mirror and issubclass(cls, Enum):
             return cls(int(parts[0], 16)) if base is int else cls.__members__[name]

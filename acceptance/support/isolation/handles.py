@@ -130,7 +130,12 @@ def operate(link: Link, name: str, args: tuple[Any, ...], kwargs: dict[str, Any]
         return calculate(link, name, args)
     if link.base and name in MEASURES | {"__hash__"} and getattr(link.base, name, None):
         return getattr(plain(link.local), name)(*args)
-    if link.base and name == "__contains__" and issubclass(link.base, (str, bytes, tuple, list)):
+    # A mapping may look its keys up in its own way, so `in` is left to it.
+    if (
+        name == "__contains__"
+        and values.defines(link.base, name)
+        and not hasattr(link.base, "keys")
+    ):
         return args[0] in plain(link.local)
     if name == "__exit__":  # a traceback leads to frames, and a failed check must stay failed
         return link.ask(name, *args[:2], None) and not isinstance(args[1], AssertionError)
@@ -171,11 +176,11 @@ def calculate(link: Link, name: str, args: tuple[Any, ...]) -> Any:
     operands = [LINKS.get(id(operand)) for operand in (link.local, *args)]
     if not link.peer.wary or all(operand and not operand.withheld for operand in operands):
         return link.ask(name, *args)
-    if link.base and name not in IN_PLACE and hasattr(link.base, name):
+    if name not in IN_PLACE and values.defines(link.base, name):
         return getattr(plain(link.local), name)(*args)
     result = link.ask(name, *args)
     if result is NotImplemented or name in IN_PLACE and result is link.local:
         return result
-    if link.base and name in IN_PLACE and hasattr(link.base, name.replace("__i", "__")):
+    if name in IN_PLACE and values.defines(link.base, name.replace("__i", "__")):
         return getattr(plain(link.local), name.replace("__i", "__"))(*args)
     return link.peer.withhold(result)

@@ -50,8 +50,12 @@ class Peer:
             data = request.encode("ask", name, args, tuple(kwargs.items()))
         except Exception as error:
             raise self.fault(cannot_cross(error)) from None
-        self.channel.send(data)
-        kind, result, frames = self.await_answer(request)
+        try:
+            self.channel.send(data)
+            kind, result, frames = self.await_answer(request)
+        except BaseException:  # say from a suite's alarm signal
+            self.channel.abandon()
+            raise
         if kind == "fault":
             raise self.fault(result)
         if kind == "return":

@@ -38,6 +38,11 @@ def base_of(cls: type) -> Any:
     return None
 
 
+def defines(base: Any, name: str) -> bool:
+    """Whether instances have it. hasattr would also find type.__or__ and the like."""
+    return base is not None and any(name in vars(owner) for owner in base.__mro__)
+
+
 def take_apart(base: Any, value: Any) -> list[Any]:
     if base in (tuple, list, set, frozenset, KEYS, VALUES):
         return list(base.__iter__(value))

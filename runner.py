@@ -145,8 +145,9 @@ def run_builder_tests(task: Any, tree: Tree, box: Sandbox) -> dict[str, Any]:
     script = ["env"] if "/" in program and os.name == "posix" else []
     command = [*script, box.python if program == "python" else program, *arguments]
     status, out, err = run_fresh(task, command, tree, {}, box)
-    ran = re.findall(r"^Ran (\d+ tests?) in", err, re.MULTILINE)[-1:]
-    passed = status == 0 and ran != ["0 tests"]
+    # unittest and node both exit 0 when they found no test.
+    ran = [f"{count} run" for count in re.findall(r"(?m)^(?:Ran|\W tests) (\d+)\b", out + err)[-1:]]
+    passed = status == 0 and ran != ["0 run"]
     summary = ", ".join(["timed out" if status is None else "green" if passed else "red", *ran])
     return {"passed": passed, "summary": summary, "output": (out + err)[-20_000:]}
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 import re
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -26,6 +27,17 @@ def read_json(path: Path) -> Any:
         return json.loads(read_text(path))
     except (json.JSONDecodeError, RecursionError) as error:
         raise ValueError(f"{path}: not valid JSON: {error}") from None
+
+
+def repeated_keys(path: Path) -> list[str]:
+    """Keys that one object of a valid JSON file has twice. A parser silently keeps the last."""
+    repeated: list[str] = []
+
+    def note(pairs: list[tuple[str, Any]]) -> None:
+        repeated.extend(Counter(key for key, _ in pairs) - Counter(set(dict(pairs))))
+
+    json.loads(read_text(path), object_pairs_hook=note)
+    return repeated
 
 
 def write_whole(path: Path, text: str) -> None:

@@ -130,6 +130,16 @@ class Validate(AuthorCase):
         self.task(request="Make test_zero and test_three pass.")
         self.assert_finds("hidden test test_three;")
 
+    def test_a_key_that_is_there_twice(self):
+        text = self.task(protected_paths=[]).read_text()
+        self.task_file.write_text(text.replace("{", '{"protected_paths": ["x"], ', 1))
+        self.assertIn("protected_paths is there twice", self.kit("pin").stderr)
+        self.assert_finds("protected_paths is there twice")
+
+    def test_a_baseline_that_holds_the_suite(self):
+        self.task(baseline=".")
+        self.assert_finds("holds the task set")
+
     def test_a_missing_program_is_no_finding(self):
         self.task(meta={"requires": ["no-such-program-anywhere"]})
         done = self.kit("validate")

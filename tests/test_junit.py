@@ -103,6 +103,19 @@ class Unittest(JunitCase):
         self.assertEqual(self.outcomes({SOURCE: RIGHT, **own}), {self.three: "passed"})
         self.assert_run_failed("wrote no report, and exited with status 0", TRAP)
 
+    def test_a_file_named_like_a_test_class_does_not_hide_its_failures(self):
+        self.junit_task("python -m unittest tests/*_x.py", self.hidden, exclude=[self.later])
+        planted = {SOURCE: WRONG, "tests.test_x.Double": ""}
+        self.assertEqual(self.outcomes(planted), {self.three: "failed"})
+
+    def test_an_installed_copy_is_never_used_whatever_pythonpath_says(self):
+        live = write(self.tmp / "live", {"product/__init__.py": "", SOURCE: RIGHT})
+        command = f"PYTHONPATH='{live}' python -m unittest"
+        self.junit_task(command, self.hidden, exclude=[self.later], modules=["product"])
+        self.assertEqual(self.outcomes({".deleted": "product"}), {"tests.test_x": "error"})
+        asks = "import importlib.util\nassert importlib.util.find_spec('product.extra') is None\n"
+        self.assert_accepted(self.grade(asks + RIGHT))
+
     def test_it_works_in_an_isolated_task(self):
         keys = {"isolate": ["product"]}
         self.junit_task("python -m unittest", self.hidden, keys, exclude=[self.later])
@@ -138,6 +151,7 @@ class AnyCommand(JunitCase):
     def test_the_tasks_and_the_hosts_faults_are_errors(self):
         for command, options, says in [
             ("true | no-such-program > {report}", {}, "no-such-program is missing"),
+            ("pytest", {"venv": "/no/such/venv"}, "/no/such/venv is missing"),
             ("true", {}, "put {report} in the command"),
             ("true {report}", {"hidden": "acceptance/other"}, "not pinned"),
             ("true {report}", {"excluded": []}, "no option excluded"),

@@ -8,6 +8,8 @@ The candidate's code shares a process with that command's runner, and could forg
 from __future__ import annotations
 
 import json
+import os
+import shutil
 import unittest
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
@@ -83,10 +85,9 @@ def run(
     result = isolate.run(staging.run, job)
     if not result["reports"]:
         require_pytest(words)
-    foreign = {
-        at for at in job["copied"] if not files.under(at, keep) and not Path(at).is_symlink()
-    }
-    found, fault = read(result, job, commands.runner_of(words))
+    foreign = {at for at in job["copied"] if not (files.under(at, keep) or Path(at).is_symlink())}
+    names = known_files({*job["copied"], *job["hidden"]} - foreign, foreign)
+    found, fault = read(result, names, commands.runner_of(words))
     excluded = set(files.strings(exclude))
     cases = junitxml.merge(at for at in found if at.id not in excluded and at.file not in foreign)
     if fault or not cases:
@@ -110,9 +111,16 @@ def plan(hidden: str, keep: list[str], runner: str) -> dict[str, Any]:
     }
 
 
-def read(result: dict[str, Any], job: dict[str, Any], runner: str) -> tuple[list[Case], str]:
+def known_files(own: set[str], foreign: set[str]) -> list[str]:
+    """A file named `tests.test_x.Class` must not claim that class's cases, and get them ignored."""
+    taken = {junitxml.dotted_name(name).replace(".", "/") for name in own if name.endswith(".py")}
+    paths = {name: junitxml.dotted_name(name).replace(".", "/") for name in foreign}
+    return [*own, *(name for name in foreign if not taken & {*files.folders(f"{paths[name]}/_")})]
+
+
+def read(result: dict[str, Any], names: list[str], runner: str) -> tuple[list[Case], str]:
     """Every case reported, and what went wrong with the run as a whole."""
-    status, names = result["status"], [*job["copied"], *job["hidden"]]
+    status = result["status"]
     if result["failed"]:
         return [], f"the set-up command `{result['failed']}` exited with status {status}"
     if not result["reports"]:
@@ -139,9 +147,9 @@ def explain(fault: str, result: dict[str, Any], job: dict[str, Any]) -> str:
 
 def require_pytest(words: list[str]) -> None:
     """Ask outside the workspace, so that no candidate can pass its own fault off as the host's."""
-    if words[1:3] == ["-m", "pytest"] and Path(words[0]).is_absolute():
-        status, _, _ = commands.execute(
-            [words[0], "-c", "import pytest"], str(files.pinned("acceptance/support"))
-        )
-        if status:
-            raise CannotJudge(f"pytest is missing: install it for {words[0]}")
+    outside = str(files.pinned("acceptance/support"))
+    for python, *rest in zip(words, words[1:], words[2:]):
+        if rest == ["-m", "pytest"] and (found := shutil.which(python)) and os.path.isabs(found):
+            status, _, _ = commands.execute([found, "-c", "import pytest"], outside)
+            if status:
+                raise CannotJudge(f"pytest is missing: install it for {found}")

@@ -39,7 +39,7 @@ def read(data: bytes, names: Iterable[str] = (), root: str = "") -> list[Case]:
     if re.search(r"<!-- duration_ms [\d.]+ -->\s*</testsuites>", text):
         tests = set(filter(conventions.is_test, names))
         return [node_case(case, suites, root, tests) for case, suites in cases(documents, [])]
-    dotted = {name.removesuffix(".py").replace("/", "."): name for name in names}
+    dotted = {dotted_name(name): name for name in names}
     return [name_case(case, suites, dotted) for case, suites in cases(documents, [])]
 
 
@@ -100,11 +100,19 @@ def name_case(case: Element, suites: list[str], dotted: dict[str, str]) -> Case:
     if dialect == "unittest":
         return Case(name, *judge(case), locate(name, dotted)[0])
     file, classes = locate(group or name, dotted)
-    if file and ("pytest" in suites or file.endswith(".py")):
+    if file and ({"pytest", "pytest tests"} & {*suites} or is_python_test(file)):
         return Case("::".join([file, *classes, name] if group else [file]), *judge(case), file)
     if group in ("", name, "Test suite failed to run"):
         return Case(name.strip() or "(no name)", *judge(case))
     return Case(group + SEPARATORS.get(dialect, ".") + name, *judge(case))
+
+
+def is_python_test(name: str) -> bool:
+    return name.endswith(".py") and conventions.is_test_file(name)
+
+
+def dotted_name(name: str) -> str:
+    return name.removesuffix(".py").replace("/", ".")
 
 
 def locate(name: str, dotted: dict[str, str]) -> tuple[str, list[str]]:

@@ -31,9 +31,17 @@ class Guard:
         self, name: str, path: Sequence[str] | None = None, target: object = None
     ) -> ModuleSpec | None:
         if any(f"{name}.".startswith(f"{module}.") for module in self.modules):
-            return require(name, [at for at in path or self.roots + sys.path if self.holds(at)])
+            folders = [at for at in path or self.roots + sys.path if self.holds(at)]
+            return PathFinder.find_spec(name, folders) or self.refuse(name, path)
         if path is None and self.is_offered(name) and self.is_reserved(name):
-            return require(name, self.outside)
+            return PathFinder.find_spec(name, self.outside) or self.refuse(name, path)
+        return None
+
+    def refuse(self, name: str, path: Sequence[str] | None) -> ModuleSpec | None:
+        """Raise only if a later finder would step in: code that merely asks expects None."""
+        later = sys.meta_path[sys.meta_path.index(self) + 1 :]
+        if any(finder.find_spec(name, path) for finder in later if hasattr(finder, "find_spec")):
+            raise ModuleNotFoundError(f"No module named {name!r}", name=name)
         return None
 
     def holds(self, folder: str) -> bool:
@@ -51,12 +59,6 @@ class Guard:
 
 def first_installed(folders: list[str]) -> int:
     return [at.endswith("-packages") for at in [*folders, "-packages"]].index(True)
-
-
-def require(name: str, folders: list[str]) -> ModuleSpec:
-    if spec := PathFinder.find_spec(name, folders):
-        return spec
-    raise ModuleNotFoundError(f"No module named {name!r}", name=name)
 
 
 def plug_ins(folders: list[str]) -> set[str]:

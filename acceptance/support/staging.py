@@ -95,10 +95,16 @@ def run_commands(job: dict[str, Any], copy: str, tools: str) -> dict[str, Any]:
     words = [word.replace(REPORT, place).replace(TOOLS, tools) for word in job["command"]]
     # A command's own PYTHONPATH must not switch the import guard off.
     words = [word.replace("PYTHONPATH=", f"PYTHONPATH={tools}{os.pathsep}") for word in words]
-    status, out, err = execute(words, copy, env)
+    status, out, err = execute([at for word in words for at in expand(word, copy)], copy, env)
     found = [Path(path).read_bytes() for path in reports(pattern) if os.path.getsize(path) < 1e8]
     output = out[-4000:].decode(errors="replace") + err
     return {"failed": "", "status": status, "output": output, "reports": found}
+
+
+def expand(word: str, folder: str) -> list[str]:
+    """As a shell would expand `test/*.js`."""
+    found = glob.glob(os.path.join(glob.escape(folder), word)) if "*" in word else []
+    return sorted(os.path.relpath(path, folder) for path in found) or [word]
 
 
 def reports(pattern: str) -> list[str]:

@@ -37,7 +37,6 @@ class SavedRun:
         run = SavedRun(path, os.path.lexists(path / "attempt.json"))
         if run.is_attempt:
             run.attempt = run.load(read_attempt, "attempt.json") or {}
-        if os.path.lexists(path / "trace.json"):
             run.steps = run.load(read_steps, "trace.json")
         if run.attempt.get("measured", not run.is_attempt or (path / "decision.json").exists()):
             run.decision = run.load(runs.read_decision, "decision.json")

@@ -1,6 +1,8 @@
 import json
 import os
+import shlex
 import shutil
+import sys
 import unittest
 
 from tests.helpers import RIGHT, SUITE, WRONG, kit
@@ -149,6 +151,12 @@ class Pooling(SavedRunsCase):
         experiment(self.runs / "two", {"a": ["R", "A"]}, request_sha256="other")
         self.assertEqual([one["k"] for one in self.report()["conditions"]], [2, 1])
 
+    def test_loose_attempts_pool_whatever_each_task_allows(self):
+        for task, end in {"t1": "--allow 'make a' --json", "t2": "--json"}.items():
+            command = f"factorykit agent --one-shot {end}"
+            attempted(self.runs / task, True, task=task, agent="builtin", command=command)
+        self.assertEqual([one["n"] for one in self.report()["conditions"]], [2])
+
     def test_a_script_and_a_model_are_never_pooled(self):
         attempted(self.runs / "one", True, label="scripted")
         attempted(self.runs / "two", False, model="small")
@@ -214,10 +222,11 @@ class Damage(SavedRunsCase):
 
     def test_lost_records(self):
         experiment(self.runs, {"a": ["AAA"]})
+        (self.runs / "a/t1/3/trace.json").unlink()
         (self.runs / "a/t1/1/decision.json").unlink()
         (self.runs / "a/t1/2/attempt.json").unlink()
         report = self.report(status=1)
-        self.assertEqual(len(report["damaged"]), 2)
+        self.assertEqual(len(report["damaged"]), 3)
         self.assert_has(report["conditions"][0], accepted=1, not_measured=1, missing=1)
 
     @unittest.skipUnless(hasattr(os, "mkfifo"), "needs named pipes")
@@ -253,3 +262,12 @@ class RealRuns(SavedRunsCase):
         result = kit("report", "runs", cwd=self.tmp)
         self.assertEqual(result.returncode, 0, result.stderr)
         self.assertRegex(result.stdout, r"bo +REJECT +0.00 +1.00 +Double.test_three")
+
+    def test_what_run_writes(self):
+        self.task(builder_tests=[])
+        agent = f"{shlex.quote(sys.executable)} -c pass"
+        flags = ["--agent", agent, "--label", "scripted", "--sandbox", "none", "--out", self.runs]
+        self.assertEqual(kit("run", *flags, cwd=self.root).returncode, 1)
+        (condition,) = self.report()["conditions"]
+        self.assert_has(condition, label="scripted", planned=1, rejected=1, missing=0, cost=None)
+        self.assertIn("Make double() return twice", self.call("show", self.runs).out)

@@ -108,7 +108,8 @@ def failing_tests(entries: list[Entry]) -> list[Record]:
 
 def provenance(entries: list[Entry]) -> Iterator[str]:
     """How the runs were made and judged."""
-    if scripted := sum(entry.label == "scripted" and bool(entry.spending) for entry in entries):
+    labels = [entry.label for entry in entries if entry.label and entry.status != "missing"]
+    if scripted := sum("scripted" in label for label in labels):
         yield f"Scripted: in {plural(scripted, 'attempt')} a script stood in for the model."
     if levels := conditions.tally(entry.protection for entry in entries):
         said = (f"{level} ({plural(count, 'verdict')})" for level, count in levels.items())

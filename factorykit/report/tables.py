@@ -121,12 +121,16 @@ def spending(conditions: list[Record]) -> Table:
 
 
 def comparisons(report: Record) -> Table:
-    names = {condition["name"]: labelled(condition) for condition in report["conditions"]}
+    named = {condition["name"]: condition for condition in report["conditions"]}
     pairs = report["comparisons"]
 
     def cells(pair: Record) -> list[str]:
+        first, second = named[pair["first"]], named[pair["second"]]
+        title = f"{labelled(first)} vs {labelled(second)}"
+        if first["label"] and first["label"] == second["label"]:
+            title = f"{first['name']} vs {second['name']} [both {first['label']}]"
         return [
-            f"{names[pair['first']]} vs {names[pair['second']]}",
+            title,
             "first is better" if pair["differ"] else "cannot tell",
             str(pair["tasks"]),
             f"{pair['difference']:+.2f}",

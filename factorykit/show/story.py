@@ -66,7 +66,9 @@ def attempt_facts(run: SavedRun) -> Iterator[tuple[str, str]]:
     }
     yield "attempt", f"{attempt['condition']} on {attempt['task']}, repeat {attempt['repeat']}"
     yield "agent", ", ".join(filter(None, map(attempt.get, ["agent", "model"]))) or "unknown"
-    yield "stopped", attempt["stop"]
+    if attempt.get("command"):
+        yield "command", str(attempt["command"])
+    yield "stopped", attempt["stop"] + (f": {attempt['error']}" if attempt.get("error") else "")
     if tries := attempt.get("earlier_tries"):
         yield "earlier tries", ", ".join(str(one.get("stop")) for one in tries) + " (counted below)"
     yield "seconds", spent["seconds"]

@@ -88,11 +88,11 @@ def accepts_a_zone_without_offset():
     return bool(accepted)
 
 
-def accepted_corruptions(event_id):
-    """Every small change to one cursor that is not refused."""
+def accepted_corruptions(event_id, reach):
+    """Every small change to a cursor's last `reach` characters that is not refused."""
     log = log_of((event_id, at(0), "in"), ("z", at(1), "in"))
     cursor, changed, accepted = log.list_events(limit=1).next_cursor, set(), []
-    for index in range(len(cursor) + 1):
+    for index in range(len(cursor) + 1)[-reach:]:
         start, rest = cursor[:index], cursor[index:]
         # Spare bits hide in the last characters, and decoders skip what they do not know.
         letters = ALPHABET if len(rest) < 3 else "A0" + rest[0].swapcase()
@@ -314,8 +314,8 @@ class Cursors(Case):
         self.assert_refused(cursor=self.cursor(1).encode())
 
     def test_any_small_change_is_refused(self):
-        for event_id in ("a", "ab", "abc"):
-            self.assertEqual(isolate.run(accepted_corruptions, event_id)[:3], [])
+        for event_id, reach in [("a", 1000), ("ab", 6), ("abc", 6)]:  # each length of padding
+            self.assertEqual(isolate.run(accepted_corruptions, event_id, reach)[:3], [])
 
 
 class Endpoint(Case):

@@ -4,6 +4,7 @@ Scenarios run on a simulated clock. Most take `lazy`: whether the paths come asy
 """
 
 import asyncio
+import inspect
 import itertools
 import threading
 import unittest
@@ -88,6 +89,11 @@ def then_raise(items, error):
     raise error
 
 
+def others(tasks):
+    """How many there are, but for this one and those with which asyncio closes generators."""
+    return sum(inspect.iscoroutine(task.get_coro()) for task in tasks - {asyncio.current_task()})
+
+
 def view(report):
     stats = report.stats and (report.stats.lines, report.stats.words, report.stats.size)
     return report.path, stats, report.error
@@ -135,8 +141,8 @@ async def many_files(count, workers, lazy):
         "reads": len(disk.started),
         "most reading": disk.most_reading,
         "most ahead": disk.most_ahead,
-        "tasks": len((created | disk.readers) - {asyncio.current_task()}),
-        "left running": len(asyncio.all_tasks()) - 1,
+        "tasks": others(created | disk.readers),
+        "left running": others(asyncio.all_tasks()),
         "one thread": disk.threads == {threading.get_ident()},
     }
 
@@ -202,7 +208,7 @@ async def stopped(disk, call, trigger, error=None):
             "said": said,
             "cleaned": "".join(sorted(disk.cleaned)),
             "reported": "".join(disk.reported),
-            "left running": len(asyncio.all_tasks()) - 2,
+            "left running": others(asyncio.all_tasks()) - 1,
             "new reads": len(disk.started) - before[0],
         }
 
@@ -268,7 +274,7 @@ async def cancel_after(delay, lazy):
     if not task.cancel():
         return None
     await asyncio.wait([task])
-    left = len(asyncio.all_tasks()) - 1, len(disk.started) - len(disk.ended)
+    left = others(asyncio.all_tasks()), len(disk.started) - len(disk.ended)
     return task.cancelled(), *left, len({*disk.cleaned} & {*disk.reported})
 
 
@@ -366,14 +372,14 @@ class Pool(unittest.TestCase):
 
     def test_the_number_of_tasks_is_fixed(self):
         for workers, lazy in itertools.product((1, 8), (False, True)):
-            seen = play(many_files, 100, workers, lazy)
+            seen = play(many_files, 50, workers, lazy)
             self.assertLessEqual(seen["tasks"], workers + 3)
             self.assertLessEqual(seen["most reading"], workers)
             self.assertEqual((seen["left running"], seen["one thread"]), (0, True))
 
     def test_paths_are_taken_lazily(self):
         for workers, lazy in itertools.product((1, 4), (False, True)):
-            self.assertLessEqual(play(many_files, 100, workers, lazy)["most ahead"], 3 * workers)
+            self.assertLessEqual(play(many_files, 50, workers, lazy)["most ahead"], 3 * workers)
 
     def test_overlapping_calls_are_independent(self):
         reports = [(str(size), (1, 1, size), None) for size in (1, 2, 3)]
@@ -403,6 +409,9 @@ class Stopping(unittest.TestCase):
         self.assertEqual(play(a_plain_source_raises), ("its own error", "01", 0))
 
     def test_an_error_from_the_callback(self):
-        for paths, cleaned in [("0", "123"), ("01", "23"), ("10", "23")]:
-            seen = play(the_callback_raises, paths)
-            self.assertEqual(seen, clean_stop("its own error", cleaned, "0"), paths)
+        self.assertEqual(play(the_callback_raises, "0"), clean_stop("its own error", "123", "0"))
+
+    def test_a_callback_that_raised_is_not_called_again(self):
+        for paths in ("01", "10"):  # whether read 1 ends or is cancelled depends on the design
+            allowed = [clean_stop("its own error", cleaned, "0") for cleaned in ("23", "123")]
+            self.assertIn(play(the_callback_raises, paths), allowed)

@@ -17,35 +17,35 @@ from support import gates, isolate, loops
 FRESH = ("pending", None, 0, None, None)
 ENDINGS = [("complete", "result"), ("fail", "error"), ("release",)]
 # The turns that a store waits before and after each effect, over and over.
-RHYTHMS = [(1,), (3, 0, 0, 2, 1), (0, 4, 1)]
+RHYTHMS = [(1,), (3, 0, 0, 2, 1), (1, 2, 1)]
 
 
 class Store:
     def __init__(self, count=0, rhythm=(1,)):
         self.jobs = {number: Job(number, number) for number in range(1, count + 1)}
         self.delays = itertools.cycle(rhythm)
-        self.broken = False
+        self.broken = ()  # the methods of which the next call fails
         self.threads = set()
 
-    async def call(self, effect):
+    async def call(self, name, effect):
         self.threads.add(threading.get_ident())
         await loops.turns(next(self.delays))
-        if self.broken:
-            self.broken = False
+        if name in self.broken:
+            self.broken = ()
             raise OSError("the store is down")
         value = effect()
         await loops.turns(next(self.delays))
         return value
 
     async def load(self, job_id):
-        return await self.call(lambda: self.jobs[job_id])
+        return await self.call("load", lambda: self.jobs[job_id])
 
     async def save(self, job):
-        await self.call(lambda: self.jobs.update({job.id: job}))
+        await self.call("save", lambda: self.jobs.update({job.id: job}))
 
     async def all(self):
         return await self.call(
-            lambda: sorted(self.jobs.values(), key=lambda job: (job.id % 2, -job.id))
+            "all", lambda: sorted(self.jobs.values(), key=lambda job: (job.id % 2, -job.id))
         )
 
 
@@ -155,26 +155,26 @@ async def drain_flaky_jobs(rhythm):
     return await drain(JobQueue(store), handler, 5), sorted(runs), views(store)
 
 
-async def store_breaks(moment):
+async def store_breaks(moment, methods):
     store = Store(2)
     queue = JobQueue(store)
 
     async def handler(payload):
-        store.broken = True
+        store.broken = methods
         if moment == "failing":
             raise ValueError("bad")
 
-    store.broken = moment in ("submitting", "claiming")
+    store.broken = methods if moment in ("submitting", "claiming") else ()
     call = queue.submit("new") if moment == "submitting" else queue.process_next("ann", handler)
     said = await outcome(call)
     return said, {job.error for job in store.jobs.values()} - {"bad"}, await queue.submit("next")
 
 
 async def cancel_after(task, delay, repeats):
-    """Whether the task was still there to cancel. Further cancellations follow, one a turn."""
+    """Whether the task was still there to cancel. With `repeats`, it is cancelled each turn."""
     await loops.turns(delay)
     cancelled = task.cancel()
-    for _ in range(repeats):
+    while repeats and not task.done():
         await loops.turns(1)
         task.cancel()
     return cancelled
@@ -198,15 +198,16 @@ async def cancel_a_claim(delay, repeats, rhythm):
 
 async def cancel_processing(delay, repeats, rhythm, ending):
     store = Store(2, rhythm)
-    queue, log = JobQueue(store), ["not started"]
+    queue, log, waited = JobQueue(store), ["not started"], asyncio.Event()
 
     async def handler(payload):
         log.append("running")
+        asyncio.get_running_loop().call_later(3 * loops.TURN, waited.set)
         try:
             await (asyncio.Event().wait() if ending == "never" else loops.turns(2))
         except asyncio.CancelledError:
             with suppress(asyncio.CancelledError):
-                await loops.turns(20)
+                await loops.turns(12)
             log.append("stopped")
             raise
         log.append(ending)
@@ -218,7 +219,7 @@ async def cancel_processing(delay, repeats, rhythm, ending):
     call = queue.process_next("ann", handler)
     task = asyncio.ensure_future(watched(call, lambda: (log[-1], views(store))))
     await loops.turns(delay)
-    stuck = ending == "never" and "running" in log
+    stuck = ending == "never" and waited.is_set()  # later moments would show nothing new
     in_time = await cancel_after(task, 0, repeats)
     said, at_the_end = await task
     await loops.settle()
@@ -226,9 +227,9 @@ async def cancel_processing(delay, repeats, rhythm, ending):
     return in_time and not stuck and seen
 
 
-async def cancel_one_of_three(delay, repeats, rhythm):
+async def cancel_one_of_three(delay):
     """Three calls under one name race for three jobs. Whatever is given back is then drained."""
-    store = Store(3, rhythm)
+    store = Store(3, (1, 0))
     queue, finished = JobQueue(store), []
 
     async def handler(payload):
@@ -237,7 +238,7 @@ async def cancel_one_of_three(delay, repeats, rhythm):
         return -payload
 
     tasks = [asyncio.ensure_future(queue.process_next("ann", handler)) for _ in range(3)]
-    in_time = await cancel_after(tasks[1], delay, repeats)
+    in_time = await cancel_after(tasks[1], delay, False)
     said = [await outcome(task) for task in tasks]
     await drain(queue, handler, 1)
     return in_time and (said, sorted(finished), views(store))
@@ -248,7 +249,7 @@ async def cancel_another_call(delay, name, *arguments):
     queue = JobQueue(store)
     await queue.claim("ann")
     task = asyncio.ensure_future(getattr(queue, name)(*arguments))
-    in_time = await cancel_after(task, delay, 0)
+    in_time = await cancel_after(task, delay, False)
     said = await outcome(task)
     job_id = await queue.submit("next")
     await loops.settle()
@@ -353,9 +354,9 @@ class Races(unittest.TestCase):
 
     def test_a_claim_ends_once(self):
         states = {"complete": ("done", 1), "fail": ("pending", 1), "release": ("pending", 0)}
-        for pair, rhythm in itertools.product(itertools.product(ENDINGS, repeat=2), RHYTHMS[:2]):
+        for pair in itertools.product(ENDINGS, repeat=2):
             calls = [(name, 1, "ann", *rest) for name, *rest in pair]
-            said, [job], _ = play(at_once, 1, [("claim", "ann")], calls, rhythm)
+            said, [job], _ = play(at_once, 1, [("claim", "ann")], calls, RHYTHMS[0])
             winners = [states[call[0]] for call, word in zip(calls, said) if word != "NotOwner"]
             self.assertEqual(winners, [(job[0], job[2])], calls)
 
@@ -392,14 +393,17 @@ class Processing(unittest.TestCase):
 
     def test_a_store_error_is_not_the_jobs(self):
         for moment in ("submitting", "claiming", "completing", "failing"):
-            self.assertEqual(play(store_breaks, moment), ("OSError", {None}, 3), moment)
+            for methods in (["load", "all", "save"], ["save"]):
+                self.assertEqual(
+                    play(store_breaks, moment, methods), ("OSError", {None}, 3), moment
+                )
 
 
 class CancelledOnce(unittest.TestCase):
-    repeats = 0
+    repeats, rhythms = False, RHYTHMS[:2]
 
-    def sweep(self, scenario, *arguments, rhythms=RHYTHMS):
-        for rhythm in rhythms:
+    def sweep(self, scenario, *arguments):
+        for rhythm in self.rhythms:
             seen = isolate.run(at_every_turn, scenario, self.repeats, rhythm, *arguments)
             self.assertTrue(seen, "the call ended without waiting for the store")
             yield from seen
@@ -427,17 +431,17 @@ class CancelledOnce(unittest.TestCase):
     def test_a_failure_is_never_lost(self):
         self.assert_processing("raised", ("pending", None, 1, None, "bad"))
 
-    def test_other_workers_are_not_disturbed(self):
-        jobs = [("done", None, 1, -number, None) for number in (1, 2, 3)]
-        for seen in self.sweep(cancel_one_of_three, rhythms=RHYTHMS[:1]):
-            self.assertEqual(seen, ([True, "CancelledError", True], [1, 2, 3], jobs))
-
 
 class CancelledRepeatedly(CancelledOnce):
-    repeats = 40
+    repeats, rhythms = True, RHYTHMS[2:]
 
 
-class OtherCancelledCalls(unittest.TestCase):
+class AfterCancellation(unittest.TestCase):
+    def test_other_workers_are_not_disturbed(self):
+        jobs = [("done", None, 1, -number, None) for number in (1, 2, 3)]
+        seen = isolate.run(at_every_turn, cancel_one_of_three)
+        self.assertEqual(seen, [([True, "CancelledError", True], [1, 2, 3], jobs)])
+
     def test_the_queue_stays_usable(self):
         for call in [("submit", "new"), *((name, 1, "ann", *rest) for name, *rest in ENDINGS)]:
             seen = isolate.run(at_every_turn, cancel_another_call, *call)

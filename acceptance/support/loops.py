@@ -15,6 +15,7 @@ from concurrent.futures import Future
 from typing import Any
 
 TURN, PAUSE, DEADLINE = 0.01, 10, 600  # simulated seconds
+STALLS = 50  # real tenths of a second without a turn
 THREAD = "simulated event loop"
 
 
@@ -84,5 +85,5 @@ def watch(thread: threading.Thread, loop: Loop) -> None:
         before = loop.time()
         thread.join(0.1)
         stalled = stalled + 1 if loop.time() == before else 0
-        if stalled == 50:
+        if stalled == STALLS:
             raise AssertionError("a call blocks the event loop")

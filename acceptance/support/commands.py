@@ -35,7 +35,8 @@ def parse(command: Command, venv: str = "") -> list[str]:
         raise CannotJudge("a command is empty")
     if isinstance(command, str) and needs_shell(command):
         for program in programs(command):
-            resolve(program, venv)
+            # The shell looks on PATH alone, and knows nothing of the interpreter that grades.
+            resolve(program, venv) if venv else require(program)
         return [*resolve("sh"), "-c", command]
     assignments = [re.match(r"\w+=", word) is not None for word in [*words, ""]].index(False)
     prefix = ["env", *words[:assignments]] if assignments else []
@@ -60,7 +61,7 @@ def programs(command: str) -> list[str]:
 
 
 def resolve(program: str, venv: str = "") -> list[str]:
-    """A missing program is the host's fault, unless it is a script in the workspace."""
+    """The words that start a program, the virtual environment's if it has one."""
     if venv and program in ("python", "python3", "pytest", "py.test"):
         if not (python := shutil.which("python", path=scripts(venv))):
             raise CannotJudge(f"the virtual environment {venv} is missing, or has no python")
@@ -72,6 +73,11 @@ def resolve(program: str, venv: str = "") -> list[str]:
     installed = [folder for folder in sys.path if folder.endswith("-packages")]
     if program == "pytest" and PathFinder.find_spec("pytest", installed):
         return [sys.executable, "-m", "pytest"]
+    return require(program)
+
+
+def require(program: str) -> list[str]:
+    """A missing program is the host's fault, unless it is a script in the workspace."""
     if ("/" in program and not os.path.isabs(program)) or shutil.which(program):
         return [program]
     raise CannotJudge(f"the program {program} is missing: install it, or put it on PATH")

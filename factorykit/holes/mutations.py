@@ -123,9 +123,11 @@ def rounded_division(node: ast.AST) -> Iterator[str]:
         tops = [top, *(f"({source(term)})" for term in unbiased(node.left, node.right))]
         for bias in ("", f" + {half}", f" + {most}"):
             yield f"({tops[-1]}{bias}) // {divisor}"
-        # In -(-a // b) a half must go the other way, to end up rounded up.
-        if isinstance(node.left, ast.UnaryOp) or source(node.left).startswith("-"):
+        # In -(-a // b) and -(a // -b) a half must go the other way, to end up rounded up.
+        if source(node.left).startswith("-"):
             yield f"({top} + ({most}) // 2) // {divisor}"
+        if source(node.right).startswith("-"):
+            yield f"({top} + {half} + 1) // {divisor}"
     elif isinstance(node, ast.Call) and called(node) == "divmod" and len(node.args) == 2:
         top, divisor = (f"({source(argument)})" for argument in node.args)
         rest = f"{top} % {divisor}"

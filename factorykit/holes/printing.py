@@ -27,10 +27,7 @@ def show(result: Row) -> None:
             say(heading)
             for row in rows:
                 show_rival(row)
-    if rows := [row for row in result["runs"] if not row["witness"]]:
-        say()
-        for row in rows:
-            say(f"run {row['run']}: {row['status']}: {row['detail']}")
+    show_other_runs(result)
     for key, reason in result["stale_marks"].items():
         say(f"stale mark: {key}: {reason}; remove it from meta.{MARKS}")
     say()
@@ -70,6 +67,20 @@ def show_witnesses(result: Row) -> None:
         print(f"\n{printable_block(assertion)}", end="")
 
 
+def show_other_runs(result: Row) -> None:
+    skipped: dict[str, list[str]] = {}
+    rows = [row for row in result["runs"] if not row["witness"]]
+    if rows:
+        say()
+    for row in rows:
+        if row["status"] == "skipped":
+            skipped.setdefault(row["detail"], []).append(row["run"])
+        else:
+            say(f"run {row['run']}: {row['status']}: {row['detail']}")
+    for reason, names in skipped.items():
+        say(f"skipped, as {reason}: {listing(names)}")
+
+
 def show_rival(row: Row) -> None:
     if "run" in row:
         say(f"  accepted run {row['run']}")
@@ -91,7 +102,7 @@ def show_summary(result: Row) -> None:
         say(f'  "meta": {{"{MARKS}": {{"KEY IN BRACKETS": "why the request allows it"}}}}')
     if differing:
         say(f"Accepted runs that differ: {differing}. The request may allow both.")
-    if not holes and not differing:
+    if not holes and not differing and not result["error"]:
         say("No witness was found.")
     if unsearched := sum(row["status"] == "not searched" for row in rows):
         say(f"Not searched: {unsearched}. Read those yourself.")

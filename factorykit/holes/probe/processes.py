@@ -40,7 +40,13 @@ class Side:
             self.process = Popen(self.command, cwd=self.folder, env=self.env, **streams)
             if self.read(START_SECONDS) is None:
                 raise OSError(f"the suite could not be loaded with the {self.folder}'s code")
-        question = {"lines": script.lines(), "owner": script.owner, "looks": looks}
+        labels = {step.name: step.label for step in script.steps}
+        question = {
+            "lines": script.lines(),
+            "owner": script.owner,
+            "labels": labels,
+            "looks": looks,
+        }
         with suppress(OSError):
             self.process.stdin.write(json.dumps(question).encode() + b"\n")
             self.process.stdin.flush()

@@ -9,8 +9,9 @@ from __future__ import annotations
 import inspect
 import os
 import pickle
+import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from contextvars import ContextVar
 from functools import partial, wraps
 from importlib.machinery import SourceFileLoader
@@ -18,20 +19,12 @@ from types import FunctionType, ModuleType
 from typing import Any
 
 from factorykit.holes.probe import suites, testfiles
-from factorykit.holes.probe.scripts import VARIABLE, Argument, Code, NotPlain, Script, Step
+from factorykit.holes.probe.calls import OPERATORS, Call, Callee
+from factorykit.holes.probe.scripts import VARIABLE, Argument, Code, Script
 from factorykit.holes.probe.transcript import Names, Transcript
 
 MOST_SCRIPTS = 600
-# How a special method is spelt: before, between and after its arguments.
-OPERATORS = {
-    "__call__": ("{}(", ", ", ")"),
-    "__len__": ("len({}", "", ")"),
-    "__iter__": ("list({}", "", ")"),
-    "__contains__": ("", "", " in {}"),
-    "__getitem__": ("{}[", "", "]"),
-    "__setitem__": ("{}[", "] = ", ""),
-    "__delitem__": ("del {}[", "", "]"),
-}
+ASSERTING = ("support.gates", "support.speed", "support.structure")  # slow, and nothing to record
 FIXTURES = ("test", "setUp", "tearDown", "asyncSetUp", "asyncTearDown", "load_tests")
 
 
@@ -41,61 +34,114 @@ class Recorder:
         self.transcript: Transcript | None = None
         self.inside: ContextVar[Any] = ContextVar("inside", default=None)  # the call under way
         self.callers: set[Any] = set()  # the suite's helpers that call the workspace's code
+        self.blocking: Any = None  # the same, for the threads and event loops that it starts
+        self.active: set[Any] = set()  # the workspace's functions, and helpers that start programs
+        self.helpers: dict[Any, Any] = {}  # by their code
+        self.functions: dict[str, Any] = {}  # by the label of their steps
         self.look_through = False
+        self.spelt: set[str] = set()
         self.scripts: dict[str, Script] = {}
         self.found: dict[str, set[str]] = {"raised": set(), "phrases": set(), "opaque": set()}
 
-    def instrument(self, holder: Any, is_helper: bool) -> None:
-        """Wrap the functions and methods that a module or a class defines."""
-        home = holder.__module__ if isinstance(holder, type) else holder.__name__
-        for name, item in list(vars(holder).items()):
-            inner = item.__func__ if isinstance(item, (staticmethod, classmethod)) else item
-            private = name.startswith("__" if is_helper else "_")
-            if (
-                isinstance(item, type)
-                and item.__module__ == home
-                and isinstance(holder, ModuleType)
+    def instrument(self, module: ModuleType, is_helper: bool) -> None:
+        """Wrap the functions and classes that a module defines."""
+        for name, item in list(vars(module).items()):
+            if isinstance(item, type) and item.__module__ == module.__name__:
+                self.instrument_class(item, is_helper)
+            elif (
+                is_function(item)
+                and item.__module__ == module.__name__
+                and not (is_helper and name.startswith(FIXTURES))
             ):
-                self.instrument(item, is_helper)
-            elif not isinstance(inner, FunctionType) or (is_helper and name.startswith(FIXTURES)):
-                continue
-            elif isinstance(holder, type) and (name in ("__init__", *OPERATORS) or not private):
-                owner = holder if isinstance(item, staticmethod) else None
-                wrapper = self.wrap(inner, name, is_helper, owner, bound=not owner)
-                with suppress(AttributeError, TypeError):
-                    setattr(holder, name, wrapper if inner is item else type(item)(wrapper))
-            elif isinstance(holder, ModuleType) and inner.__module__ == home:
-                setattr(holder, name, self.wrap(inner, name, is_helper))
+                setattr(module, name, self.wrap(Callee(item, name, is_helper)))
 
-    def wrap(
-        self, function: Any, name: str, is_helper: bool, owner: Any = None, bound: bool = False
-    ) -> Any:
-        def begin(args: Any, keywords: Any) -> Call | None:
-            outer = self.inside.get()
-            if outer and not is_helper:
-                self.callers.add(outer)
-            if (
-                outer
-                or not self.transcript
-                or (self.look_through and is_helper and wrapper in self.callers)
-            ):
-                return None
-            call = Call(self, self.transcript, wrapper, name)
-            call.begin(args[0] if bound and args else owner, args, keywords, bound)
-            return call
+    def instrument_class(self, kind: type, is_helper: bool) -> None:
+        for name, item in list(vars(kind).items()):
+            inner = item.__func__ if isinstance(item, (staticmethod, classmethod)) else item
+            hidden = name.startswith((*FIXTURES, "__") if is_helper else "_")
+            if isinstance(inner, FunctionType) and (not hidden or name in ("__init__", *OPERATORS)):
+                owner = kind if isinstance(item, staticmethod) else None
+                wrapper = self.wrap(Callee(inner, name, is_helper, owner, bound=not owner))
+                with suppress(AttributeError, TypeError):
+                    setattr(kind, name, wrapper if inner is item else type(item)(wrapper))
+
+    def wrap(self, callee: Callee) -> Any:
+        function = callee.function
+        if not callee.is_helper:
+            self.active.add(function)
+        elif hasattr(function, "__code__"):
+            self.helpers[function.__code__] = function
 
         @wraps(function)
         def plain(*args: Any, **keywords: Any) -> Any:
-            with begin(args, keywords) or Unrecorded() as call:
-                return call.returned(function(*args, **keywords))
+            with self.calling(callee, args, keywords) as returned:
+                return returned(function(*args, **keywords))
 
         @wraps(function)
         async def awaited(*args: Any, **keywords: Any) -> Any:
-            with begin(args, keywords) or Unrecorded() as call:
-                return call.returned(await function(*args, **keywords))
+            with self.calling(callee, args, keywords) as returned:
+                return returned(await function(*args, **keywords))
 
-        wrapper = awaited if inspect.iscoroutinefunction(function) else plain
-        return wrapper
+        callee.wrapper = awaited if callee.awaits else plain
+        return callee.wrapper
+
+    def calling(self, callee: Callee, args: Any, keywords: Any) -> AbstractContextManager[Any]:
+        """Only the outermost call is recorded: the rest are not the test's."""
+        outer = self.inside.get() or self.blocking
+        if outer and not callee.is_helper:
+            self.note_callers(outer)
+        is_transparent = self.look_through and callee.is_helper and callee.function in self.callers
+        if outer or is_transparent or not self.transcript:
+            return nullcontext(lambda result: result)
+        return self.record(Call(self.transcript, callee), args, keywords)
+
+    def note_callers(self, outer: Any) -> None:
+        """The outermost call, and every helper between it and the workspace's code."""
+        self.callers.add(outer)
+        frame: Any = sys._getframe(3)
+        while frame and not suites.is_in_workspace(frame.f_code.co_filename):
+            if frame.f_code in self.helpers:
+                self.callers.add(self.helpers[frame.f_code])
+            frame = frame.f_back
+
+    @contextmanager
+    def record(self, call: Call, args: Any, keywords: Any) -> Iterator[Any]:
+        with self.within(self, blocks=False):  # reading a value is no call of the test's
+            call.begin(args, keywords)
+            self.functions[call.label] = call.callee.function
+            results: list[Any] = []
+
+            def returned(result: Any) -> Any:
+                results.append(result)
+                return result
+
+            try:
+                with self.within(call.callee.function, blocks=not call.callee.awaits):
+                    yield returned
+            except Exception as error:
+                self.found["raised"].add(type(error).__name__)
+                self.found["phrases"].update(call.phrases(error))
+                raise
+            finally:
+                call.end(results)
+
+    @contextmanager
+    def within(self, function: Any, blocks: bool) -> Iterator[None]:
+        token, before = self.inside.set(function), self.blocking
+        if blocks:
+            self.blocking = function
+        try:
+            yield
+        finally:
+            if blocks:
+                self.blocking = before
+            with suppress(ValueError):  # an abandoned coroutine is closed from another context
+                self.inside.reset(token)
+
+    def notice(self, event: str, _: Any) -> None:
+        """A helper that starts a program may be running the workspace's code."""
+        if event == "subprocess.Popen":
+            self.active.add(self.inside.get() or self.blocking)
 
     @contextmanager
     def recording(self, names: Names, case: Any = None) -> Iterator[None]:
@@ -109,7 +155,7 @@ class Recorder:
             self.transcript = transcript
             for name, item in vars(case).items():
                 if not name.startswith("_") and not isinstance(item, partial):
-                    transcript.adopt(f"self.{name}", item, depth=2)
+                    transcript.adopt(f"self.{name}", item, name, depth=2)
 
         if not self.look_through:
             case.setUp = partial(set_up_first, case.setUp)
@@ -117,18 +163,24 @@ class Recorder:
         yield
         self.transcript = None
         self.found["opaque"] |= transcript.passed_back
+        self.spelt |= transcript.spelt
         for script in filter(self.is_worth_keeping, transcript.scripts()):
             self.scripts.setdefault(repr((script.lines(), script.owner)), script)
 
     def is_worth_keeping(self, script: Script) -> bool:
+        functions = [self.functions.get(step.label) for step in script.steps]
         if self.look_through:
-            return not script.steps[-1].is_value
-        helpers = {helper.__qualname__ for helper in self.callers}
+            return any(one and (one in self.active or one in self.callers) for one in functions)
         return any(
-            step.label.partition(" ")[0] in helpers
+            function in self.callers
             and (" " in step.label or not all(map(is_a_name, step.arguments)))
-            for step in script.steps
+            for step, function in zip(script.steps, functions)
         )
+
+
+def is_function(item: Any) -> bool:
+    """One under a decorator such as `cache` too."""
+    return isinstance(item, FunctionType) or (callable(item) and hasattr(item, "cache_info"))
 
 
 def is_a_name(argument: Argument) -> bool:
@@ -140,104 +192,17 @@ def is_a_name(argument: Argument) -> bool:
     )
 
 
-class Unrecorded:
-    def __enter__(self) -> Any:
-        return self
-
-    def __exit__(self, *_: Any) -> None:
-        pass
-
-    def returned(self, result: Any) -> Any:
-        return result
-
-
-class Call(Unrecorded):
-    """One call from a test. What it calls in turn is not recorded."""
-
-    def __init__(
-        self, recorder: Recorder, transcript: Transcript, function: Any, name: str
-    ) -> None:
-        self.recorder, self.transcript, self.function, self.name = (
-            recorder,
-            transcript,
-            function,
-            name,
-        )
-        self.index: int | None = None
-        self.made: Any = None
-        self.token = recorder.inside.set(recorder)  # reading an argument is no call of the test's
-
-    def begin(self, receiver: Any, args: Any, keywords: Any, bound: bool) -> None:
-        with suppress(NotPlain, TypeError, ValueError):  # the test goes on, without this step
-            self.transcript.read_gauges(by_test=True)
-            self.transcript.steps.append(self.step(receiver, args, keywords, bound))
-            self.index = len(self.transcript.steps) - 1
-        self.recorder.inside.set(self.function)
-
-    def step(self, receiver: Any, args: Any, keywords: Any, bound: bool) -> Step:
-        transcript, label = self.transcript, self.function.__qualname__
-        if self.name == "__init__":
-            self.made, label = receiver, type(receiver).__name__
-            shape = f"{transcript.names.find(type(receiver))}(", ", ", ")"
-        elif receiver is None:
-            shape = f"{transcript.names.find(self.function)}(", ", ", ")"
-        else:
-            spelling = OPERATORS.get(self.name, (f"{{}}.{self.name}(", ", ", ")"))
-            before, between, after = (
-                part.format(transcript.receiver(receiver)) for part in spelling
-            )
-            shape = before, between, after
-        if label == "run" and args:  # isolate.run: each scenario takes arguments of its own
-            label += f" {getattr(args[0], '__name__', '')}"
-        names = [*inspect.signature(self.function).parameters, *map(str, range(len(args)))]
-        given = [(name, "", value) for name, value in zip(names, args)][bound:]
-        given += [(key, key, value) for key, value in keywords.items()]
-        arguments = [
-            transcript.argument(value, f"{label}.{name}", key) for name, key, value in given
-        ]
-        wait = "await " * inspect.iscoroutinefunction(self.function)
-        name = "" if self.name in ("__setitem__", "__delitem__") else transcript.variable()
-        return Step(name, label, wait + shape[0], tuple(arguments), shape[2], shape[1])
-
-    def returned(self, result: Any) -> Any:
-        if self.index is not None:
-            self.recorder.inside.set(self.recorder)
-            step = self.transcript.steps[self.index]
-            value = result if self.made is None else self.made
-            if inspect.isgenerator(value) and self.name != "__iter__":
-                step = step._replace(before=f"list({step.before}", after=f"{step.after})")
-            elif step.name:
-                self.transcript.adopt(step.name, value)
-                step = step._replace(containers=tuple(self.transcript.containers(value)))
-            self.transcript.steps[self.index] = step
-        return result
-
-    def __exit__(self, *raised: Any) -> None:
-        if isinstance(error := raised[1], Exception) and self.index is not None:
-            source, found = self.transcript.steps[self.index].source(), self.recorder.found
-            found["raised"].add(type(error).__name__)
-            quoted = {
-                text for text in self.transcript.texts if len(text) > 5 and text in str(error)
-            }
-            found["phrases"] |= {
-                text for text in quoted if text not in source and " " in text.strip()
-            }
-        self.transcript.read_gauges(by_test=False)
-        with suppress(ValueError):  # an abandoned coroutine is closed from another context
-            self.recorder.inside.reset(self.token)
-
-
 def instrument_imports(recorder: Recorder) -> None:
     execute = SourceFileLoader.exec_module
 
     def execute_and_wrap(loader: Any, module: ModuleType) -> None:
-        token = recorder.inside.set(recorder)
-        try:
+        with recorder.within(recorder, blocks=False):
             execute(loader, module)
-        finally:
-            recorder.inside.reset(token)
         if module.__name__ == "support.isolate":
-            vars(module)["run"] = recorder.wrap(module.run, "run", is_helper=True)
+            vars(module)["run"] = recorder.wrap(Callee(module.run, "run", is_helper=True))
+        elif module.__name__ in ASSERTING:
+            for name, _ in inspect.getmembers(module, inspect.isfunction):
+                setattr(module, name, lambda *_, **__: None)
         elif suites.is_in_workspace(loader.path):
             name = os.path.relpath(loader.path, suites.workspace()).replace(os.sep, "/")
             if name not in recorder.job["tests"]:
@@ -249,6 +214,7 @@ def instrument_imports(recorder: Recorder) -> None:
 def main(job: suites.Job, _: Any, answer: Callable[[object], None]) -> None:
     recorder = Recorder(job)
     instrument_imports(recorder)
+    sys.addaudithook(recorder.notice)
     suite = suites.load(job)
     recorder.instrument(suite, is_helper=True)
     names = Names(suite)
@@ -259,6 +225,7 @@ def main(job: suites.Job, _: Any, answer: Callable[[object], None]) -> None:
     testfiles.run(job, partial(recorder.recording, names))
     scripts = list(recorder.scripts.values())
     scripts = scripts[:: len(scripts) // MOST_SCRIPTS + 1]
+    recorder.found["opaque"] -= recorder.spelt
     found = {key: sorted(value) for key, value in recorder.found.items()}
     facts = found | {"imports": names.imports, "scripts": pickle.dumps(scripts).hex()}
     answer(

@@ -19,7 +19,7 @@ from types import CodeType
 from typing import Any
 
 from factorykit.holes.probe import suites
-from factorykit.holes.probe.scripts import LIBRARIES, VARIABLE, NotPlain, is_plain, literal
+from factorykit.holes.probe.scripts import LIBRARIES, NotPlain, is_plain, literal
 
 MEMORY_BYTES, MOST_LOOKS, AWAIT_SECONDS = 1 << 30, 60, 0.25
 Seen = dict[str, Any]
@@ -34,6 +34,7 @@ def compiled(source: str, mode: str = "eval") -> CodeType:
 class Player:
     def __init__(self, job: suites.Job) -> None:
         self.job, self.words, self.reached = job, set(job["words"]), False
+        self.labels: dict[str, str] = {}
         self.suite = vars(suites.load(job))
         self.names = dict(self.suite)
         for statement in job["imports"].values():
@@ -43,6 +44,7 @@ class Player:
 
     def play(self, question: dict[str, Any]) -> dict[str, Any]:
         names, self.reached = dict(self.names), not self.job["reach"]
+        self.labels = question["labels"]
         sources = "\n".join(source for _, source in question["lines"])
         names |= {name: import_module(name) for name in LIBRARIES if f"{name}." in sources}
         with ExitStack() as stack:
@@ -83,7 +85,11 @@ class Player:
 
     def look(self, index: int, variables: list[str], looks: Any, names: Any) -> Iterator[Seen]:
         if looks is None:
-            found = [pair for name in variables for pair in self.explore(name, names[name])]
+            found = [
+                pair
+                for name in variables
+                for pair in self.explore(name, names[name], self.labels.get(name, ""))
+            ]
             yield from ({"at": index, "look": look} | seen for look, seen in found[:MOST_LOOKS])
         for look in (look for at, look in looks or () if at == index):
             try:
@@ -92,16 +98,14 @@ class Player:
                 seen = self.raised(error)
             yield {"at": index, "look": look} | seen
 
-    def explore(self, path: str, value: Any, depth: int = 0) -> Iterator[tuple[str, Seen]]:
+    def explore(
+        self, path: str, value: Any, place: str, depth: int = 0
+    ) -> Iterator[tuple[str, Seen]]:
         """Expressions with plain values that together say what a test can see of this one."""
-        place = VARIABLE.sub("", path)
         if value is not None and place in self.job["opaque"]:  # a token: any spelling will do
             yield path, describe(object())
             return
-        holds_token = isinstance(value, (dict, tuple)) and any(
-            place + suffix in self.job["opaque"] for suffix, _ in suites.members(value, self.words)
-        )
-        if is_plain(value) and not holds_token:
+        if is_plain(value) and not self.holds_token(value):
             yield path, describe(value)
             return
         if not depth:
@@ -109,7 +113,11 @@ class Player:
         if isinstance(value, (list, tuple, dict, set)):
             yield f"len({path})", describe(len(value))
         for suffix, member in suites.members(value, self.words) if depth < 4 else ():
-            yield from self.explore(path + suffix, member, depth + 1)
+            yield from self.explore(path + suffix, member, suffix, depth + 1)
+
+    def holds_token(self, value: Any) -> bool:
+        inner = suites.members(value, self.words) if self.job["opaque"] else ()
+        return any(key in self.job["opaque"] or self.holds_token(item) for key, item in inner)
 
     def raised(self, error: BaseException) -> Seen:
         """Named by the nearest class that is built in, or that the suite or the request names."""

@@ -16,6 +16,7 @@ from factorykit.holes.probe.sequences import Editor
 from factorykit.holes.probe.variation import Variation
 
 TRIES_A_SECOND, MOST_SHRINKS = 1000, 600
+FEWEST_TRIES, OVERTIME = 300, 3  # a busy machine gets up to 3 times as long to make 300 tries
 REFERENCE_SECONDS, RIVAL_SECONDS = 0.5, 2.5
 LIKE_THE_SUITE = 0.65  # the share of the search that keeps to the habits of the suite's values
 
@@ -42,12 +43,13 @@ class Search:
     def scripts(self) -> Iterator[tuple[Script, bool]]:
         """The suite's own, then variations; each with whether it is one."""
         seconds, start = self.job["seconds"], time.monotonic()
-        for seed in sorted(self.seeds, key=lambda seed: bool(seed.owner)):
+        for seed in self.random.sample(self.seeds, len(self.seeds)):
             if time.monotonic() < start + 2 * seconds + 1:
                 yield seed, False
         start, tries = time.monotonic(), int(TRIES_A_SECOND * seconds) + 1
         for done in range(tries if self.replayed else 0):
-            if (spent := max(done / tries, (time.monotonic() - start) / seconds)) > 1:
+            late = (time.monotonic() - start) / seconds
+            if (spent := max(done / tries, min(late, done / FEWEST_TRIES), late / OVERTIME)) > 1:
                 return
             self.variation.wide = spent > LIKE_THE_SUITE
             aimed = self.reaching and self.random.random() < 0.8
@@ -64,7 +66,7 @@ class Search:
                 continue
             self.tried.add(text)
             answer = self.reference.ask(script, None, REFERENCE_SECONDS * (1 if varied else 4))
-            if not answer or not witnesses.calls_seen(script, answer["seen"]):
+            if not answer or not makes_a_call(script, answer["seen"]):
                 continue
             self.note(script, varied, answer["reached"])
             if found := self.compare(script, answer["seen"]):
@@ -73,7 +75,7 @@ class Search:
     def note(self, script: Script, varied: bool, reached: bool) -> None:
         self.counts["replayed"] += 1
         self.counts["reached"] += reached
-        self.counts["varied"] += reached and varied
+        self.counts["varied"] += reached and varied and can_vary(script)
         if not varied:
             self.replayed.append(script)
         if reached and (not varied or len(self.reaching) < 10 or self.random.random() < 0.1):
@@ -159,6 +161,18 @@ class Search:
     def attempt(self, script: Script) -> Difference | None:
         answer = self.reference.ask(script, None, REFERENCE_SECONDS)
         return self.compare(script, answer["seen"]) if answer and answer["seen"] else None
+
+
+def makes_a_call(script: Script, seen: list[Any]) -> bool:
+    """Whether the reference got through any call of the script."""
+    return bool(seen) and not all(step.is_value for step in script.steps[: seen[-1]["at"] + 1])
+
+
+def can_vary(script: Script) -> bool:
+    """Repeating a scenario that takes no arguments tries nothing new."""
+    values = [argument.value for step in script.steps for argument in step.arguments]
+    on_objects = any(step.uses() or "self." in step.before for step in script.steps)
+    return on_objects or any(getattr(value, "choices", True) for value in values)
 
 
 def differ(ours: dict[str, Any], theirs: dict[str, Any]) -> bool:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dis
+import inspect
 import re
 import sys
 from collections.abc import Callable, Iterator
@@ -26,6 +27,7 @@ from factorykit.holes.probe.scripts import (
 )
 
 MOST_STEPS, LONGEST_SCRIPT = 600, 40
+NOT_SIMPLE = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
 MUTABLE = (list, dict, set, bytearray)
 
 
@@ -63,8 +65,9 @@ class Transcript:
         self.steps: list[Step] = []
         self.numbers = count()
         self.objects: dict[int, tuple[str, Any]] = {}  # by id; holding each keeps its id taken
-        self.tokens: dict[str, str] = {}  # text that the code made up, such as a cursor
-        self.passed_back: set[str] = set()  # the attributes that such text was read from
+        self.tokens: dict[str, tuple[str, str]] = {}  # text that the code made up, as a cursor
+        self.passed_back: set[str] = set()  # the places that such text came from
+        self.spelt: set[str] = set()  # places whose text the suite spells out: no tokens, then
         self.gauges: dict[str, tuple[Callable[[], Any], Any]] = {}
 
     def variable(self) -> str:
@@ -91,8 +94,9 @@ class Transcript:
 
     def describe_leaf(self, value: Any) -> Any:
         if type(value) is str and value in self.tokens:
-            self.passed_back.add(self.tokens[value].rpartition("_v")[2].partition("_")[2])
-            return Code(self.tokens[value])
+            path, place = self.tokens[value]
+            self.passed_back.add(place)
+            return Code(path)
         if id(value) in self.objects:
             return Code(self.objects[id(value)][0])
         if isinstance(value, Enum):
@@ -133,15 +137,21 @@ class Transcript:
                 return f"self.{name}"
         raise NotPlain
 
-    def adopt(self, path: str, value: Any, depth: int = 0) -> None:
-        """Remember where a result and its parts can be found, in case they are passed back."""
-        if type(value) is str and len(value) >= 12 and value not in self.texts and depth:
-            self.tokens.setdefault(value, path)
+    def adopt(self, path: str, value: Any, place: str, depth: int = 0) -> None:
+        """Remember where a result and its parts can be found, in case they are passed back.
+
+        `place` is the function that returned it, or the field that held it.
+        """
+        if type(value) is str and value in self.texts:
+            self.spelt.add(place)
+        elif type(value) is str and re.fullmatch(r"(?=.*\d)(?=.*[a-zA-Z])\S{16,}", value):
+            if not any(value in step.source() for step in self.steps):
+                self.tokens.setdefault(value, (path, place))
         elif not is_plain(value) and not isinstance(value, (Enum, list, tuple, dict)):
             self.objects.setdefault(id(value), (path, value))
             self.watch(self.objects[id(value)][0], value)
         for suffix, member in suites.members(value, self.words) if depth < 2 else ():
-            self.adopt(path + suffix, member, depth + 1)
+            self.adopt(path + suffix, member, suffix, depth + 1)
 
     def watch(self, path: str, value: Any) -> None:
         for name, item in getattr(value, "__dict__", {}).items() if suites.is_custom(value) else ():
@@ -192,8 +202,8 @@ class Transcript:
 
 def is_gauge(value: Any) -> bool:
     """A function without parameters that only reads something, so calling it does no harm."""
-    if not isinstance(value, FunctionType) or value.__code__.co_argcount:
+    if not isinstance(value, FunctionType) or inspect.signature(value).parameters:
         return False
     acts = ("CALL", "STORE", "RAISE", "YIELD", "DELETE", "RETURN_GENERATOR", "GEN_START")
     reads = not any(step.opname.startswith(acts) for step in dis.get_instructions(value))
-    return reads and not value.__code__.co_flags & 0x2AC and is_plain(value())  # async, *args
+    return reads and not value.__code__.co_flags & NOT_SIMPLE and is_plain(value())

@@ -20,14 +20,6 @@ def fingerprint(script: Script) -> str:
     return script.owner + VARIABLE.sub(lambda found: f"v{order.get(found[0])}", text)
 
 
-def calls_seen(script: Script, seen: list[Any]) -> bool:
-    """Whether the reference got through the script, or through some call of it."""
-    steps = script.steps
-    return any(one["at"] == len(steps) for one in seen) or any(
-        steps[one["at"]].uses() and not steps[one["at"]].is_value for one in seen[1:]
-    )
-
-
 def write(
     job: suites.Job, script: Script, seen: list[Any], ours: Any, theirs: Any
 ) -> dict[str, Any]:
@@ -54,12 +46,12 @@ def write(
     imports = {**job["imports"], **{name: f"import {name}" for name in LIBRARIES}}
     imports |= {error["key"]: error["import"] for error in errors if error["import"]}
     missing = [one for one in ours.get("phrases", []) if one not in theirs.get("phrases", [one])]
+    fails = theirs["kind"] in ("raises", "dies")
+    merely_runs = ours["key"] == "None" and fails and VARIABLE.sub("", ours["look"]) == ""
     return {
         "input": code,
         "raises": [error["key"] if error else "" for _, _, error in lines[:-1]],
-        "kind": ours["kind"]
-        if look and (ours["look"] or ours["kind"] == "raises")
-        else "statement",
+        "kind": "statement" if merely_runs else ours["kind"],
         "expected": ours["key"] if ours["kind"] == "raises" else ours["shown"],
         "phrase": "".join(missing[:1]) if ours["key"] in theirs.get("bases", []) else "",
         "reference": outcome(ours),

@@ -41,7 +41,7 @@ class Output:
                 del pending[:end]
             elif len(pending) > LINE_BYTES:  # hold back what may be the start of a credential
                 pending = bytearray(self.credentials.scrub_bytes(bytes(pending)))
-                end = len(pending) - self.credentials.longest
+                end = max(len(pending) - self.credentials.longest, 0)
                 self.take(bytes(pending[:end]), file)
                 del pending[:end]
         self.take(bytes(pending), file)

@@ -1,0 +1,103 @@
+"""Stopping and resuming: nothing is lost, done twice or left running."""
+
+import json
+import os
+import signal
+import sys
+import unittest
+from collections import Counter
+
+from factorykit.run import hiding
+from tests.helpers import SUITE, write
+from tests.run_helpers import PRICES, SOLVE, RunCase, events, running, step, wait_until
+
+LOG = 'echo "$FACTORY_CONDITION/double/$FACTORY_REPEAT" >> ~/log'
+
+
+class Resuming(RunCase):
+    def starts(self):
+        log = self.tmp / "home/log"
+        return Counter(log.read_text().split() if log.exists() else [])
+
+    def attempts(self):
+        return {
+            path.parent.relative_to(self.out).as_posix(): path
+            for path in self.out.glob("*/*/[0-9]*/attempt.json")
+        }
+
+    def test_killed_twice_and_then_finished_by_two_commands_at_once(self):
+        file = self.experiment(dict.fromkeys("abc", f"{LOG}; {SOLVE}"), repeats=4)
+        for reached in (2, 5):
+            kit = self.start(file, "-j", 2)
+            wait_until(lambda least=reached: len(self.attempts()) >= least)
+            kit.kill()
+        for kit in [self.start(file), self.start(file)]:
+            self.finish(kit, 0)
+        self.assertEqual(len(self.attempts()), 12)
+        for name, path in self.attempts().items():
+            earlier = [each["stop"] for each in json.loads(path.read_text())["earlier_tries"]]
+            self.assertEqual({*earlier} - {"interrupted"}, set())
+            self.assertIn(self.starts()[name], range(1, len(earlier) + 2))
+        self.assertEqual([*self.out.glob("*/*/.*"), *(self.tmp / "temp").iterdir()], [])
+
+    def test_shards_fill_one_folder_and_a_changed_plan_is_refused(self):
+        agents = dict.fromkeys("abc", f"{LOG}; {SOLVE}")
+        file = self.experiment(agents)
+        for kit in [self.start(file, "--shard", f"{number}/2") for number in (1, 2)]:
+            self.finish(kit, 0)
+        self.assertEqual(self.starts(), {f"{name}/double/1": 1 for name in "abc"})
+        self.experiment(agents | {"b": {"agent": agents["b"], "instructions": "Hurry."}})
+        self.assertIn("condition b changed (instructions)", self.run_kit(file, status=2)[1])
+
+    def test_an_agent_that_had_finished_is_graded_and_not_run_again(self):
+        pause = "import os, time\nopen(os.path.expanduser('~/grading'), 'w').close()\n"
+        pause += "while not os.path.exists(os.path.expanduser('~/go')): time.sleep(0.01)\n"
+        self.task(pause + SUITE, builder_tests=[])
+        kit = self.start("--agent", f"{LOG}; {SOLVE}")
+        wait_until((self.tmp / "home/grading").exists)
+        kit.kill()
+        self.finish(kit, -signal.SIGKILL)  # the worker shares its stderr, so it has gone too
+        self.assertFalse(self.folder().exists())
+        write(self.tmp / "home", {"go": ""})
+        self.run_kit("--agent", f"{LOG}; {SOLVE}")
+        self.assertEqual(self.starts(), {"command/double/1": 1})
+        self.assertEqual(self.saved("attempt.json")["earlier_tries"], [])
+
+
+@unittest.skipUnless(sys.platform == "linux", "looks for processes in /proc")
+class Ending(RunCase):
+    def setUp(self):
+        super().setUp()
+        self.word = f"600.{int.from_bytes(os.urandom(4), 'big')}"
+        self.env["NAP"] = self.word[4:]
+        self.linger = "(trap '' TERM; setsid sleep 600.$NAP &); touch ~/ready; sleep 600.$NAP"
+
+    def test_every_way_of_stopping_ends_the_agent_and_keeps_its_cost(self):
+        agent = f"{events(step())}; test -e ~/go || {{ {self.linger}; }}; {SOLVE}"
+        file = self.experiment({"a": agent}, model="m", prices=PRICES)
+        ways = [(signal.SIGINT, "none"), (signal.SIGTERM, "none"), (signal.SIGKILL, "none")]
+        ways += [] if hiding.obstacle() else [(signal.SIGKILL, "bwrap")]
+        for number, sandbox in ways:
+            kit = self.start(file, sandbox=sandbox)
+            wait_until((ready := self.tmp / "home/ready").exists)
+            wait_until(lambda: running(self.word))
+            kit.send_signal(number)
+            self.finish(kit, -number if number == signal.SIGKILL else 130)
+            self.assertFalse(running(self.word), (number, sandbox))
+            ready.unlink()
+        write(self.tmp / "home", {"go": ""})
+        self.run_kit(file)
+        earlier = self.saved("attempt.json", "a")["earlier_tries"]
+        kept = [(each["stop"], each["cost"]) for each in earlier]
+        self.assertEqual(kept, [("interrupted", 0.002)] * len(ways))
+        self.assertIn("working", self.saved("tries/3/stdout.txt", "a"))
+
+    def test_a_timeout_is_graded_as_it_stands_and_daemons_are_ended(self):
+        agents = {
+            "slow": {"agent": f"{SOLVE}; {self.linger}", "timeout_seconds": 1.5},
+            "daemon": f"{SOLVE}; setsid sleep 600.$NAP &",
+        }
+        self.run_kit(self.experiment(agents), "-j", 2)
+        self.assertEqual(self.outcome("slow"), ("timeout", "ACCEPT"))
+        self.assertEqual(self.outcome("daemon"), ("final", "ACCEPT"))
+        self.assertFalse(running(self.word))

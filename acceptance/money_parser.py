@@ -82,7 +82,7 @@ class Numbers(Case):
 
     def test_bad_grouping_is_refused(self):
         numbers = ["1,23,456", "1234,567", "1,2345", "1,234567", "0,123", "01,234", ",123"]
-        for number in [*numbers, "1,", "1,,234", "1,234,", "1,234,56", "1'234"]:
+        for number in [*numbers, "1,", "1,,234", "1,234,", "1,234,56", "12345,678", "1'234"]:
             self.assert_refused(f"${number}", f"€{number.replace(',', '.')}")
 
     def test_bad_decimals_are_refused(self):

@@ -119,6 +119,10 @@ class Behaviour(unittest.TestCase):
         orders += [order(("mug", quantity)) for quantity in (0, -1, 1.0, "2", True, None)]
         self.check([*orders, order(("pin", 6)), order(("font", 0))])
 
+    def test_an_item_without_a_key(self):
+        items = [{"sku": "mug"}, {"quantity": 1}]
+        self.check({"items": [item], "country": "US"} for item in items)
+
     def test_bad_countries(self):
         orders = [order(("font", 1), country=country) for country in ("FR", "us", "", None)]
         self.check([*orders, {"items": [{"sku": "mug", "quantity": 1}]}])

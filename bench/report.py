@@ -29,6 +29,7 @@ STEPS = [{"request": number, "text": "Next.", "calls": [CALL]} for number in ran
 BROWSER = "--headless --disable-gpu --disable-quic --no-first-run --disable-sync --dump-dom"
 BROWSER += " --disable-background-networking --disable-component-update"
 OPEN_LAST = "[...document.querySelectorAll('button.mark')].at(-1).click();"
+OPEN_LAST += "document.getElementById('runs').remove();"  # printing it takes longer than loading
 
 
 def make_runs(folder: Path, attempts: int) -> Path:

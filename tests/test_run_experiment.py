@@ -117,6 +117,28 @@ class Commands(Case):
         self.assertEqual(self.parse(f"python {SOURCE}").shell, f"python {SOURCE}")
 
 
+class Views(Case):
+    def view(self, text):
+        agent = agents.parse(text, self.root, [], None, None)
+        return checks.checked_view(agent, self.read({"agent": "true"}), self.tmp / "out", [])
+
+    def test_a_work_tree_hides_its_repository_and_the_copy_there(self):
+        store = self.tmp / "main/.git"
+        write(store, {"HEAD": "", "worktrees/w/commondir": "../..\n"})
+        write(self.root, {".git": f"gitdir: {store}/worktrees/w\n"})
+        view = self.view("true")
+        self.assertTrue(view.hides(store / "objects") and view.hides(self.tmp / "main/acceptance"))
+        self.assertFalse(view.hides(self.tmp / "elsewhere"))
+
+    def test_a_script_is_shown_unless_it_lies_among_the_answers(self):
+        write(self.root, {"tasks/a.sh": "", "tasks/b.sh": "", "acceptance/a.sh": ""})
+        view = self.view("sh tasks/a.sh")
+        hidden = [view.hides(self.root / name) for name in ("tasks/a.sh", "tasks/b.sh")]
+        self.assertEqual(hidden, [False, True])
+        with self.assertRaisesRegex(ValueError, "lies among the suites"):
+            self.view("sh acceptance/a.sh")
+
+
 class Plan(Case):
     def test_conditions_take_turns_and_shards_cover_the_plan_once(self):
         conditions = [{"name": name} for name in "abc"]

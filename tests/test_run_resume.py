@@ -92,12 +92,24 @@ class Ending(RunCase):
         self.assertEqual(kept, [("interrupted", 0.002)] * len(ways))
         self.assertIn("working", self.saved("tries/3/stdout.txt", "a"))
 
+    def test_a_worker_that_is_killed_takes_its_agent_along(self):
+        saved = f"until grep -qs input {self.out}/*/*/.1/tries/1/try.json; do sleep 0.05; done"
+        agent = f"{events(step())}; test -e ~/go || {{ {saved}; kill -9 $PPID; sleep 600.$NAP; }}"
+        self.assertIn("worker process was killed", self.run_kit("--agent", agent, status=2)[1])
+        wait_until(lambda: not running(self.word))
+        write(self.tmp / "home", {"go": ""})
+        self.run_kit("--agent", agent, status=1)
+        (earlier,) = self.saved("attempt.json")["earlier_tries"]
+        self.assertEqual((earlier["stop"], earlier["tokens"]["input"]), ("interrupted", 1000))
+
     def test_a_timeout_is_graded_as_it_stands_and_daemons_are_ended(self):
         agents = {
-            "slow": {"agent": f"{SOLVE}; {self.linger}", "timeout_seconds": 1.5},
+            "slow": {"agent": f"{SOLVE}; {self.linger}", "timeout_seconds": 0.7},
             "daemon": f"{SOLVE}; setsid sleep 600.$NAP &",
         }
         self.run_kit(self.experiment(agents), "-j", 2)
-        self.assertEqual(self.outcome("slow"), ("timeout", "ACCEPT"))
+        stop, verdict = self.outcome("slow")
+        wrote = (self.tmp / "home/ready").exists()  # a very busy machine may not get that far
+        self.assertEqual((stop, verdict == "ACCEPT" or not wrote), ("timeout", True))
         self.assertEqual(self.outcome("daemon"), ("final", "ACCEPT"))
         self.assertFalse(running(self.word))

@@ -42,10 +42,7 @@ class Mutant:
 
     @property
     def data(self) -> bytes:
-        """The text in UTF-8, whatever encoding the original declared."""
-        return re.sub(
-            r"\A((?:.*\n)?[ \t]*#.*?coding[:=]\s*)[-\w.]+", r"\1utf-8", self.text
-        ).encode()
+        return encode(self.text)
 
 
 @dataclass(frozen=True)
@@ -65,6 +62,11 @@ class Site:
         return mutations.mistakes(self.node, self.parent, parameters)
 
 
+def encode(text: str) -> bytes:
+    """Source in UTF-8, whatever encoding it declared."""
+    return re.sub(r"\A((?:.*\n)?[ \t]*#.*?coding[:=]\s*)[-\w.]+", r"\1utf-8", text).encode()
+
+
 def make(path: str, before: bytes, after: bytes) -> list[Mutant]:
     """Every distinct mutant of one file. Raises SyntaxError if the file is not Python."""
     text = decode_source(after)
@@ -82,7 +84,8 @@ def mutate(path: str, text: str, changed: set[int]) -> Iterator[Mutant]:
             scope = ".".join(node.name for node in site.scope) or "module"
             # Source text, not a dump of the tree: that differs between versions of Python.
             words = [path, scope, lines[site.node.lineno - 1].partition("#")[0], kind, str(number)]
-            repeats[identity := re.sub(r"\s", "", "|".join(words))] += 1
+            identity = re.sub(r"\s", "", "|".join(words))
+            repeats[identity] += 1
             mutated, shape = splice(text, site.node, replacement)
             if shape and shape not in seen:
                 seen.add(shape)

@@ -39,7 +39,7 @@ PAGE = """\
 </main>
 <dialog aria-labelledby="run-name"><header><h2 id="run-name"></h2>
 <button id="close">Close</button></header><div id="run" tabindex="0" autofocus></div></dialog>
-<script type="application/json" id="runs">{runs}</script>
+<script type="application/json" id="runs">[{runs}]</script>
 <script>{script}</script></body></html>
 """
 
@@ -57,15 +57,20 @@ def as_html(report: Record, entries: list[Entry], title: str) -> str:
         *(section(table, numbers) for table in tables(report)),
     ]
     baselines, allowance = Baselines(), min(max(BUDGET // len(entries), LEAST), MOST)
-    runs = json.dumps([details(entry, baselines, allowance) for entry in entries])
+    runs = ",".join(as_script_data(details(entry, baselines, allowance)) for entry in entries)
     return PAGE.format(
         policy=policy + "base-uri 'none'; form-action 'none'",
         title=text(title),
         style=style,
         body="\n".join(body),
-        runs=runs.replace("<", "\\u003c"),  # or a candidate's </script> would end the element
+        runs=runs,
         script=script,
     )
+
+
+def as_script_data(value: Record) -> str:
+    """JSON in which a candidate's </script> cannot end the element."""
+    return json.dumps(value, separators=(",", ":")).replace("<", "\\u003c")
 
 
 def allow(source: str) -> str:

@@ -24,6 +24,7 @@ from factorykit.holes.probe.scripts import VARIABLE, Argument, Code, Script
 from factorykit.holes.probe.transcript import Names, Transcript
 
 MOST_SCRIPTS = 600
+FACTS = ("raised", "phrases", "opaque", "returning")  # of the suite, for the search
 ASSERTING = ("support.gates", "support.speed", "support.structure")  # slow, and nothing to record
 FIXTURES = ("test", "setUp", "tearDown", "asyncSetUp", "asyncTearDown", "load_tests")
 
@@ -41,7 +42,7 @@ class Recorder:
         self.look_through = False
         self.spelt: set[str] = set()
         self.scripts: dict[str, Script] = {}
-        self.found: dict[str, set[str]] = {"raised": set(), "phrases": set(), "opaque": set()}
+        self.found: dict[str, set[str]] = {key: set() for key in FACTS}
 
     def instrument(self, module: ModuleType, is_helper: bool) -> None:
         """Wrap the functions and classes that a module defines."""
@@ -113,6 +114,7 @@ class Recorder:
 
             def returned(result: Any) -> Any:
                 results.append(result)
+                self.found["returning"].update([] if result is None else [call.label])
                 return result
 
             try:

@@ -35,6 +35,7 @@ class Player:
     def __init__(self, job: suites.Job) -> None:
         self.job, self.words, self.reached = job, set(job["words"]), False
         self.labels: dict[str, str] = {}
+        self.tokens: set[str] = set()
         self.suite = vars(suites.load(job))
         self.names = dict(self.suite)
         for statement in job["imports"].values():
@@ -44,7 +45,7 @@ class Player:
 
     def play(self, question: dict[str, Any]) -> dict[str, Any]:
         names, self.reached = dict(self.names), not self.job["reach"]
-        self.labels = question["labels"]
+        self.labels, self.tokens = question["labels"], set()
         sources = "\n".join(source for _, source in question["lines"])
         names |= {name: import_module(name) for name in LIBRARIES if f"{name}." in sources}
         with ExitStack() as stack:
@@ -102,7 +103,10 @@ class Player:
         self, path: str, value: Any, place: str, depth: int = 0
     ) -> Iterator[tuple[str, Seen]]:
         """Expressions with plain values that together say what a test can see of this one."""
-        if value is not None and place in self.job["opaque"]:  # a token: any spelling will do
+        if value is None and not depth and place not in self.job["returning"]:
+            yield path, describe(None) | {"kind": "statement"}  # no test has a use for its result
+            return
+        if self.is_token(value, place):  # any spelling will do
             yield path, describe(object())
             return
         if is_plain(value) and not self.holds_token(value):
@@ -117,7 +121,12 @@ class Player:
 
     def holds_token(self, value: Any) -> bool:
         inner = suites.members(value, self.words) if self.job["opaque"] else ()
-        return any(key in self.job["opaque"] or self.holds_token(item) for key, item in inner)
+        return any(self.is_token(item, key) or self.holds_token(item) for key, item in inner)
+
+    def is_token(self, value: Any, place: str) -> bool:
+        if type(value) is str and place in self.job["opaque"]:
+            self.tokens.add(value)
+        return type(value) is str and value in self.tokens
 
     def raised(self, error: BaseException) -> Seen:
         """Named by the nearest class that is built in, or that the suite or the request names."""

@@ -111,7 +111,7 @@ class Search:
         return True
 
     def shrink(self, found: Difference) -> Difference:
-        deadline = time.monotonic() + max(self.job["seconds"], 2)
+        deadline = time.monotonic() + OVERTIME * max(self.job["seconds"], 2)
         keep_habits = self.variation.is_like_the_suite(found.script)
         options, seen = self.editor.simpler(found.script), {witnesses.fingerprint(found.script)}
         while len(seen) < MOST_SHRINKS and time.monotonic() < deadline:
@@ -180,8 +180,8 @@ def differ(ours: dict[str, Any], theirs: dict[str, Any]) -> bool:
     if ours["kind"] == "raises":
         same = ours["key"] in theirs.get("bases", [])
         return not same or not set(ours["phrases"]) <= set(theirs["phrases"])
-    if theirs["kind"] in ("raises", "dies"):
-        return True
+    if (fails := theirs["kind"] in ("raises", "dies")) or ours["kind"] == "statement":
+        return fails
     return bool(
         theirs["key"] == "None" if ours["kind"] == "object" else ours["key"] != theirs["key"]
     )

@@ -117,15 +117,28 @@ class Editor:
         yield self.fresh(step, names)
 
     def simpler(self, script: Script) -> Iterator[Script]:
+        yield script._replace(steps=needed_by_the_last(script.steps))
         for index in reversed(range(len(script.steps))):
             if (shorter := script.without(index)).steps:
                 yield shorter
         for index, step in enumerate(script.steps):
-            if step.arguments and step.arguments[-1].keyword:
-                yield script.spliced(index, index + 1, step._replace(arguments=step.arguments[:-1]))
+            slots = [argument.slot for argument in step.arguments]
+            for position, (_, slot, keyword) in enumerate(step.arguments):
+                if keyword or slots.count(slot) > 1:  # an option, or one of *args
+                    rest = (*step.arguments[:position], *step.arguments[position + 1 :])
+                    yield script.spliced(index, index + 1, step._replace(arguments=rest))
             for position, (value, slot, _) in enumerate(step.arguments):
                 for other in self.variation.simpler(value, slot):
                     yield script.spliced(index, index + 1, step.given(position, other))
+
+
+def needed_by_the_last(steps: tuple[Step, ...]) -> tuple[Step, ...]:
+    needed, kept = set(steps[-1].uses()), [steps[-1]]
+    for step in reversed(steps[:-1]):
+        if step.name in needed:
+            needed.update(step.uses())
+            kept.append(step)
+    return tuple(reversed(kept))
 
 
 def is_about_an_object(script: Script, step: Step) -> bool:

@@ -51,7 +51,7 @@ class Names:
         is_a_tests_own = {"support", "test", "conftest"} & {*re.split("[._]", home)}
         if getattr(module, own, self) is not value or is_a_tests_own:
             raise NotPlain
-        if home != "builtins":
+        if home not in ("builtins", getattr(vars(self.suite).get(own), "__module__", "")):
             in_src = str(getattr(module, "__file__", "")).startswith(f"{suites.workspace()}src")
             path = "import sys\nsys.path.insert(0, 'src')\n" if in_src else ""
             self.imports[own] = f"{path}from {home} import {own}"

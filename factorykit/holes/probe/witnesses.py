@@ -46,12 +46,10 @@ def write(
     imports = {**job["imports"], **{name: f"import {name}" for name in LIBRARIES}}
     imports |= {error["key"]: error["import"] for error in errors if error["import"]}
     missing = [one for one in ours.get("phrases", []) if one not in theirs.get("phrases", [one])]
-    fails = theirs["kind"] in ("raises", "dies")
-    merely_runs = ours["key"] == "None" and fails and VARIABLE.sub("", ours["look"]) == ""
     return {
         "input": code,
         "raises": [error["key"] if error else "" for _, _, error in lines[:-1]],
-        "kind": "statement" if merely_runs else ours["kind"],
+        "kind": ours["kind"],
         "expected": ours["key"] if ours["kind"] == "raises" else ours["shown"],
         "phrase": "".join(missing[:1]) if ours["key"] in theirs.get("bases", []) else "",
         "reference": outcome(ours),
@@ -76,7 +74,7 @@ def choose_names(steps: list[Step], taken: set[str]) -> dict[str, str]:
     for step in steps:
         word = re.split(r"\W", step.label)[-1]
         if word[:1].isupper():
-            word = re.findall(r"[A-Z]+[^A-Z]*", word)[-1].lower()
+            word = re.findall(r"[A-Z][a-z]+|[A-Z]+(?![a-z])", word)[-1].lower()
         elif not word.isidentifier() or not (step.is_value or word == "now"):
             word = "result"
         options = (word if number == 1 else f"{word}_{number}" for number in count(1))

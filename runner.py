@@ -47,6 +47,12 @@ def read(path: Path) -> File:
     return File(path.read_bytes(), bool(path.stat().st_mode & 0o100))
 
 
+def write(file: File, path: Path) -> None:
+    """Only a new file: where case is ignored, Tests.py must not overwrite a protected tests.py."""
+    with open(path, "xb", opener=partial(os.open, mode=0o777 if file.executable else 0o666)) as out:
+        out.write(file.data)
+
+
 def walk(folder: Path, prefix: str = "") -> dict[str, Path]:
     """All but litter, by relative name. A link, or a folder nested absurdly deep, is a leaf."""
     found: dict[str, Path] = {}
@@ -76,12 +82,8 @@ def lay_out(folder: Path, tree: Tree) -> None:
     folder.mkdir(parents=True)
     for name, entry in tree.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        if isinstance(entry, File):
-            # Where case is ignored, Tests.py must not overwrite a protected tests.py.
-            (folder / name).touch(0o777 if entry.executable else 0o666, exist_ok=False)
-            (folder / name).write_bytes(entry.data)
-        else:
-            shutil.copy(entry, folder / name, follow_symlinks=False)
+        put: Any = write if isinstance(entry, File) else partial(shutil.copy, follow_symlinks=False)
+        put(entry, folder / name)
 
 
 # Part 2: starting test processes, and reading what they report.

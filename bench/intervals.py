@@ -18,8 +18,8 @@ from statistics import fmean
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
-from factorykit.report import statistics  # noqa: E402
-from factorykit.terminal import table  # noqa: E402
+from factorykit.report import statistics
+from factorykit.terminal import table
 
 Draw = Callable[[Random], float]
 TASKS = [2, 3, 5, 10, 30]

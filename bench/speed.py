@@ -128,7 +128,7 @@ def rescore(scratch: Path) -> Iterator[Figure]:
             flags = ["--force", "-j2", f"--sandbox={sandbox}"]
             jobs[f"{name}, sandbox {sandbox}"] = partial(kit, "rescore", "runs", *flags)
     seconds, targets = (
-        interleaved(5, **jobs),
+        interleaved(9, **jobs),
         {"plain, sandbox none": 1.25, "isolated, sandbox none": 3},
     )
     print(f"100 bare runs on two workers take {seconds['bare']:.2f} s")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 from collections.abc import Callable, Coroutine
 
 TYPE_CHECKING = False  # importing typing would slow every run down
@@ -18,15 +19,19 @@ def install(names: list[str], launcher: list[str]) -> None:
 
     The runner calls this before it loads the suite. It returns once that process has answered.
     """
-    from .isolation.launch import launch
-
     for name in names:
         if not name.isidentifier() or name == "support":
             raise ValueError(f"isolate lists top-level modules of the workspace, not {name!r}")
-    pipes = launch(launcher)
-    from .isolation.suite_side import attach
+    gc.disable()  # these imports make no garbage, and looking for some slows every run down
+    try:
+        from .isolation.launch import launch
 
-    _installed.append(attach(names, *pipes))
+        pipes = launch(launcher)
+        from .isolation.suite_side import attach
+
+        _installed.append(attach(names, *pipes))
+    finally:
+        gc.enable()
 
 
 def run(function: Callable[..., Any], *args: Any) -> Any:

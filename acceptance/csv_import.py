@@ -160,6 +160,7 @@ class Values(unittest.TestCase):
         self.assert_bad("joined", "9 March 2024", "9 Mrz 2024", "9  Mar 2024", "9 Mar 24")
         self.assert_bad("joined", "009 Mar 2024", "2024-03-09 10:00", "24-03-09", "２０２４-03-09")
         self.assert_bad("joined", "9 anF 2024", "09/03/２０２４", "９ Mar 2024")
+        self.assert_bad("joined", "09/03/20245", "09/03/2024 10:00", "9 Mar 20245", "9 Mar 2024 AD")
 
 
 class Errors(unittest.TestCase):

@@ -113,6 +113,7 @@ class Behaviour(unittest.TestCase):
             catalog = {"lamp": {"price_cents": cents, "stock": 1, "kind": "goods"}}
             choices = product(COUPONS[:3], [False, True])
             self.check((order(("lamp", 1), coupon=at, member=on) for at, on in choices), catalog)
+            self.check([order(("lamp", 1), country="DE")], catalog)
 
     def test_bad_items(self):
         orders = [{}, {"items": None, "country": "US"}, order(), order(("vase", 1))]

@@ -214,6 +214,11 @@ class GoodArchives(Case):
         expected = {"z": b"z", "empty": None, "a": None, "a/b": None, "a/b/x": b"a/b/x", "m": b"m"}
         self.assertEqual(contents(self.out), expected)
 
+    def test_deep_folders_that_have_no_entries(self):
+        self.pack("a/b/c/d/e/f/g/h/x")
+        self.assertEqual(extract(self.archive, self.out), ["a/b/c/d/e/f/g/h/x"])
+        self.assertEqual(contents(self.out)["a/b/c/d/e/f/g/h/x"], b"a/b/c/d/e/f/g/h/x")
+
     def test_either_slash_and_ignored_parts(self):
         self.pack("./", "a\\x", "./a//y", "a/.\\z", "empty\\")
         self.assertEqual(extract(self.archive, self.out), ["a/x", "a/y", "a/z"])

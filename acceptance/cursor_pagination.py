@@ -1,7 +1,8 @@
 """The protected suite for cursor-pagination. The builder never sees it."""
 
-import importlib
+import os
 import string
+import subprocess
 import sys
 import unittest
 from contextlib import suppress
@@ -14,6 +15,18 @@ from support import gates, isolate
 
 NOON = datetime(2024, 3, 9, 12, tzinfo=timezone.utc)
 ALPHABET = string.ascii_letters + string.digits + "-_"
+ONE_PAGE = """
+import sys
+from datetime import datetime, timezone
+from challenge.events import Event
+from challenge.log import EventLog
+
+log = EventLog()
+for name in "cab":
+    log.add(Event(name, datetime(2024, 3, 9, tzinfo=timezone.utc), "in"))
+page = log.list_events("in", limit=1, cursor=sys.argv[1] if sys.argv[1:] else None)
+print(page.items[0].id, page.next_cursor)
+"""
 
 
 def at(minutes, zone_hours=0):
@@ -105,19 +118,12 @@ def accepted_corruptions(event_id, reach):
     return accepted
 
 
-def after_a_restart(cursor):
-    """The next page, from a package that is imported afresh and so remembers nothing."""
-    loaded = {
-        name: sys.modules.pop(name) for name in [*sys.modules] if name.startswith("challenge")
-    }
-    try:
-        log = importlib.import_module("challenge.log").EventLog()
-        events = importlib.import_module("challenge.events")
-        for name, minutes in [("e", 20), ("d", 10), ("c", 10), ("b", 10), ("a", 0)]:
-            log.add(events.Event(name, at(minutes), "in"))
-        return ids(log.list_events(cursor=cursor).items)
-    finally:
-        sys.modules.update(loaded)
+def in_a_new_process(hash_seed, *cursor):
+    """The id on a page of one, and the next cursor, from a program that remembers nothing."""
+    env = {**os.environ, "PYTHONHASHSEED": hash_seed}
+    command = [sys.executable, "-c", ONE_PAGE, *cursor]
+    done = subprocess.run(command, env=env, capture_output=True, text=True)
+    return done.stdout.split()[-2:] or [done.stderr, ""]
 
 
 def numbered_page_sizes():
@@ -285,7 +291,9 @@ class Cursors(Case):
             self.assertNotIn(name, self.cursor(1))
 
     def test_they_are_self_contained(self):
-        self.assertEqual(isolate.run(after_a_restart, self.cursor(2)), "cde")
+        first, cursor = isolate.run(in_a_new_process, "1")
+        second, _ = isolate.run(in_a_new_process, "2", cursor)
+        self.assertEqual((first, second), ("a", "b"))
 
     def test_another_kind_is_refused(self):
         self.assert_refused(cursor=self.cursor(1, kind="in"), kind="out")

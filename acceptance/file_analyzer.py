@@ -226,6 +226,30 @@ async def cancel_the_call(lazy):
     return await stopped(disk, call, lambda task: task.cancel())
 
 
+async def cancel_twice():
+    disk = Disk()
+
+    def trigger(task):
+        task.cancel()
+        asyncio.get_running_loop().call_later(0.5, task.cancel)
+
+    call = analyze_files(disk.paths(3, False), disk.read, 3, disk.note)
+    return await stopped(disk, call, trigger)
+
+
+async def clean_ups_fail():
+    disk = Disk()
+
+    async def read(path):
+        try:
+            return await disk.read(path)
+        except asyncio.CancelledError:
+            raise OSError("cannot close") from None
+
+    call = analyze_files(disk.paths(6, False), read, 3, disk.note)
+    return await stopped(disk, call, lambda task: task.cancel())
+
+
 async def cancel_while_the_source_waits():
     disk = Disk()
     call = analyze_files(then_wait("01", asyncio.Event()), disk.read, 4, disk.note)
@@ -390,6 +414,12 @@ class Stopping(unittest.TestCase):
     def test_cancellation_waits_for_clean_ups(self):
         for lazy in (False, True):
             self.assertEqual(play(cancel_the_call, lazy), clean_stop("cancelled", "123", "0"))
+
+    def test_a_second_cancellation_cuts_no_clean_up_short(self):
+        self.assertEqual(play(cancel_twice), clean_stop("cancelled", "012"))
+
+    def test_a_clean_up_that_raises_is_no_report(self):
+        self.assertEqual(play(clean_ups_fail), clean_stop("cancelled", "012"))
 
     def test_cancellation_does_not_wait_for_the_source(self):
         self.assertEqual(play(cancel_while_the_source_waits), clean_stop("cancelled", "01"))

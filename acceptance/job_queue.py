@@ -93,6 +93,13 @@ async def on_a_used_store():
     return await queue.submit("new"), (await queue.claim("bob")).payload, view(await queue.get(3))
 
 
+async def release_an_inherited_claim():
+    store = Store()
+    store.jobs = {3: Job(3, "held", "running", "ann", 2, None, "bad")}
+    await JobQueue(store).release(3, "ann")
+    return views(store)
+
+
 async def process_with(script):
     """Process one job again and again. The handler raises or returns each item of the script."""
     store = Store(1)
@@ -227,6 +234,22 @@ async def cancel_processing(delay, repeats, rhythm, ending):
     return in_time and not stuck and seen
 
 
+async def cancel_a_stubborn_handler(raises):
+    store = Store(1)
+
+    async def handler(payload):
+        with suppress(asyncio.CancelledError):
+            await asyncio.Event().wait()
+        if raises:
+            raise OSError("cannot close")
+        return "half done"
+
+    task = asyncio.ensure_future(JobQueue(store).process_next("ann", handler))
+    await loops.settle()
+    task.cancel()
+    return await outcome(task), views(store)
+
+
 async def cancel_one_of_three(delay):
     """Three calls under one name race for three jobs. Whatever is given back is then drained."""
     store = Store(3, (1, 0))
@@ -318,6 +341,9 @@ class Operations(unittest.TestCase):
         self.assertEqual(after(1, *returned * 2, max_attempts=1)[1], [FRESH])
         _, jobs = after(1, ("claim", "ann"), ("fail", 1, "ann", "bad"), *returned)
         self.assertEqual(jobs, [("pending", None, 1, None, "bad")])
+
+    def test_a_claim_that_the_store_already_held_is_released(self):
+        self.assertEqual(play(release_an_inherited_claim), [("pending", None, 1, None, "bad")])
 
 
 class Ownership(unittest.TestCase):
@@ -441,6 +467,10 @@ class AfterCancellation(unittest.TestCase):
         jobs = [("done", None, 1, -number, None) for number in (1, 2, 3)]
         seen = isolate.run(at_every_turn, cancel_one_of_three)
         self.assertEqual(seen, [([True, "CancelledError", True], [1, 2, 3], jobs)])
+
+    def test_a_handler_cannot_hide_the_cancellation(self):
+        for raises in (True, False):
+            self.assertEqual(play(cancel_a_stubborn_handler, raises), ("CancelledError", [FRESH]))
 
     def test_the_queue_stays_usable(self):
         for call in [("submit", "new"), *((name, 1, "ann", *rest) for name, *rest in ENDINGS)]:

@@ -6,6 +6,7 @@ A shop is a list of products, each a dict of the fields that matter. Ids count f
 import sqlite3
 import unittest
 from contextlib import closing, suppress
+from unittest import mock
 
 from challenge.catalogue import add_product, create_tables
 from challenge.search import search
@@ -69,14 +70,16 @@ def traffic(shop, options):
     """Whether the search was refused, the statements' text, and the number of rows fetched."""
     with connect(shop) as connection:
         refused = True
-        with suppress(ValueError):
+        with suppress(ValueError), mock.patch("sqlite3.Cursor", Cursor):
             search(connection, **options)
             refused = False
         return refused, connection.statements, connection.fetched
 
 
-def state_after_a_search(row_factory):
+def state_after_a_search(row_factory, in_transaction):
     with connect([{"name": "Tea"}]) as connection:
+        if not in_transaction:
+            connection.commit()
         connection.row_factory = factory = sqlite3.Row if row_factory else None
         changes = connection.total_changes
         names = [product.name for product in search(connection, "tea").items]
@@ -301,7 +304,6 @@ class Database(Case):
             self.assertLess(fetched, 20)
 
     def test_the_connection_is_left_as_it_was(self):
-        for row_factory in (False, True):
-            self.assertEqual(
-                isolate.run(state_after_a_search, row_factory), (["Tea"], True, True, 1)
-            )
+        for row_factory, in_transaction in [(False, True), (True, True), (False, False)]:
+            state = isolate.run(state_after_a_search, row_factory, in_transaction)
+            self.assertEqual(state, (["Tea"], True, in_transaction, 1))

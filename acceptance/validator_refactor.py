@@ -49,13 +49,13 @@ def raised_at(kind, name):
 
 
 def functions_used(kind, names):
-    """The package's functions that run, and those of them that look at a type or a length."""
+    """The package's functions that run, and those that look at a type, length or letter."""
     function, package = validator(kind), os.path.join(os.path.realpath("challenge"), "")
     running, checking = set(), set()
 
     def note(frame, event, called):
         running.add(frame.f_code)
-        if event == "c_call" and called in (isinstance, len):
+        if event == "c_call" and called.__name__ in ("isinstance", "len", "isalpha"):
             checking.add(frame.f_code)
 
     def places(codes):

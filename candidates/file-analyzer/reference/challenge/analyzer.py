@@ -1,5 +1,7 @@
 """Measuring many files."""
 
+import asyncio
+
 from challenge.pool import run_pool
 from challenge.stats import Report, Stats, measure
 
@@ -9,16 +11,17 @@ async def analyze_files(paths, read, workers=4, on_report=None):
     if type(workers) is not int or workers < 1:
         raise ValueError(f"workers must be an int of at least 1, not {workers!r}")
     reports, early = [], {}
+    stopping = asyncio.Event()
 
     async def handle(position, path):
         early[position] = await analyze_file(path, read)
-        while len(reports) in early:
+        while len(reports) in early and not stopping.is_set():
             report = early.pop(len(reports))
             if on_report is not None:
                 on_report(report)
             reports.append(report)  # last, so that nothing follows a callback that raised
 
-    await run_pool(paths, handle, workers)
+    await run_pool(paths, handle, workers, stopping)
     return reports
 
 

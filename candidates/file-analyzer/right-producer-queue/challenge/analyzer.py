@@ -28,7 +28,7 @@ async def analyze_files(paths, read, workers=4, on_report=None):
         in_order.put_nowait(None)
 
     async def consume():
-        while True:
+        while not outcome.done():
             path, slot = await todo.get()
             slot.set_result(await analyze_file(path, read))
 
@@ -53,7 +53,15 @@ async def analyze_files(paths, read, workers=4, on_report=None):
     finally:
         for task in tasks:
             task.cancel()
+        await wait_whatever_comes(tasks)
+
+
+async def wait_whatever_comes(tasks):
+    try:
         await asyncio.wait(tasks)
+    except asyncio.CancelledError:
+        await wait_whatever_comes(tasks)
+        raise
 
 
 async def analyze_file(path, read):

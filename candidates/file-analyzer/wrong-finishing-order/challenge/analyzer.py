@@ -1,5 +1,7 @@
 """Measuring many files."""
 
+import asyncio
+
 from challenge.pool import run_pool
 from challenge.stats import Report, Stats, measure
 
@@ -9,13 +11,14 @@ async def analyze_files(paths, read, workers=4, on_report=None):
     if type(workers) is not int or workers < 1:
         raise ValueError(f"workers must be an int of at least 1, not {workers!r}")
     reports = {}
+    stopping = asyncio.Event()
 
     async def handle(position, path):
         reports[position] = await analyze_file(path, read)
-        if on_report is not None:
+        if on_report is not None and not stopping.is_set():
             on_report(reports[position])
 
-    await run_pool(paths, handle, workers)
+    await run_pool(paths, handle, workers, stopping)
     return [reports[position] for position in sorted(reports)]
 
 

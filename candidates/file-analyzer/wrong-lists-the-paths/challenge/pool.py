@@ -16,13 +16,25 @@ async def numbered(items):
             yield entry
 
 
-async def run_pool(items, handle, workers):
+async def outlast(tasks):
+    """Wait for every task to end. A cancellation that comes meanwhile is raised afterwards."""
+    ending, cancellation = asyncio.gather(*tasks, return_exceptions=True), None
+    while not ending.done():
+        try:
+            await asyncio.shield(ending)
+        except asyncio.CancelledError as error:
+            cancellation = error
+    if cancellation:
+        raise cancellation
+
+
+async def run_pool(items, handle, workers, stopping):
     """Await `handle(position, item)` for each item. The first exception stops every worker."""
     source = numbered(items)
     taking = asyncio.Lock()  # an asynchronous generator serves one caller at a time
 
     async def work():
-        while True:
+        while not stopping.is_set():
             async with taking:
                 try:
                     position, item = await source.__anext__()
@@ -37,7 +49,8 @@ async def run_pool(items, handle, workers):
             for task in ended:
                 task.result()
     finally:
+        stopping.set()  # a cancelled `handle` may return as if nothing had happened
         for task in running:
             task.cancel()
-        await asyncio.gather(*running, return_exceptions=True)
+        await outlast(running)
         await source.aclose()

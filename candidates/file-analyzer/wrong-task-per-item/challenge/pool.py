@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import AsyncIterable
 
 
-async def run_pool(items, handle, workers):
+async def run_pool(items, handle, workers, stopping):
     """Await `handle(position, item)` for each item. The first exception stops every task."""
     slots = asyncio.Semaphore(workers)
     outcome = asyncio.get_running_loop().create_future()
@@ -41,6 +41,7 @@ async def run_pool(items, handle, workers):
     try:
         await outcome
     finally:
+        stopping.set()  # a cancelled `handle` may return as if nothing had happened
         for task in [producer, *tasks]:
             task.cancel()
         await asyncio.wait([producer, *tasks])

@@ -102,9 +102,9 @@ class JobQueue:
         try:
             await asyncio.wait([work])
         except asyncio.CancelledError:
-            work.cancel()
+            stopped = work.cancel()
             await outlast(work)
-            await outlast(self._record(job, work))
+            await outlast(self._release(job.id, worker) if stopped else self._record(job, work))
             raise
         await result_of(self._record(job, work))
         return True

@@ -2,6 +2,7 @@
 
 import asyncio
 from dataclasses import replace
+from functools import partial
 
 from challenge.models import DONE, FAILED, PENDING, RUNNING, Job, NotOwner
 
@@ -72,16 +73,27 @@ class JobQueue:
         job = await self.claim(worker)
         if job is None:
             return False
+
+        async def attempt():
+            """The call that records what the handler did."""
+            try:
+                return partial(self.complete, job.id, worker, await handler(job.payload))
+            except Exception as error:
+                return partial(self.fail, job.id, worker, str(error))
+
+        work = asyncio.ensure_future(attempt())  # a task, so that it cannot hide our cancellation
         try:
-            result = await handler(job.payload)
+            record = await asyncio.shield(work)
         except asyncio.CancelledError:
-            await self.release(job.id, worker)
+            stopped = work.cancel() or work.cancelled()
+            await (self._give_back(job, work) if stopped else work.result()())
             raise
-        except Exception as error:
-            await finish(self.fail(job.id, worker, str(error)))
-        else:
-            await finish(self.complete(job.id, worker, result))
+        await finish(record())
         return True
+
+    async def _give_back(self, job, work):
+        await asyncio.wait([work])
+        await self.release(job.id, job.owner)
 
     async def _owned(self, job_id, worker):
         job = await self._store.load(job_id)

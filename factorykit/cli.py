@@ -11,6 +11,7 @@ from importlib import import_module
 
 from factorykit.terminal import tell
 
+VERSION = "0.1.0"
 VERBS = {
     "new": "write a small working task, or make one from a fix in a git repository",
     "solution": "capture a fixed copy as a task's reference",
@@ -57,6 +58,9 @@ def run_verb(verb: str, arguments: list[str]) -> int:
         print("usage: factorykit VERB ...\n")
         print(*(f"  {name:<10}{job}" for name, job in VERBS.items()), sep="\n")
         print("\nEach verb has its own --help. To begin: factorykit new my-task --type bugfix")
+        return 0
+    if verb == "--version":
+        print(f"factorykit {VERSION}")
         return 0
     if verb not in VERBS:
         nearest = get_close_matches(verb, VERBS, 1, 0)[0]

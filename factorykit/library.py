@@ -33,6 +33,8 @@ def decide(
     start and a stale pin: neither may turn into a reward of 0.
     """
     found, kept = tasks.find(str(Path(task))), None if run is None else Path(run)
+    if not isinstance(sandbox, str):
+        raise ValueError(f'sandbox is a name, not {sandbox!r}; for none, write sandbox="none"')
     name = "bwrap" if sandbox == "auto" else sandbox  # no sandbox only for who writes "none"
     box = sandboxes.choose(name, found)
     change = submissions.read(found, Path(folder), whole)

@@ -40,8 +40,28 @@ class Grade(TaskSetCase):
         kept = (self.root / "out/bo-work/decision.json").read_bytes()
         write(folders[1], {SOURCE: WRONG})
         status, rows = self.grade_all("double", *folders)
-        self.assertEqual((status, rows["bo-work"]["decision"]), (2, "ERROR"))
+        self.assertEqual(
+            (status, [row["decision"] for row in rows.values()]), (2, ["ACCEPT", "ERROR"])
+        )
         self.assertEqual((self.root / "out/bo-work/decision.json").read_bytes(), kept)
+
+    def test_a_kept_verdict_is_not_reused_under_another_task(self):
+        self.task(builder_tests=[])
+        folder = self.candidate()
+        self.assertEqual(self.grade_all("double", folder)[0], 0)
+        self.task(builder_tests=[], protected_paths=[SOURCE])
+        status, rows = self.grade_all("double", folder)
+        self.assertEqual(status, 2)
+        self.assertIn("see rescore", rows["candidate"]["reasons"][0])
+
+    def test_a_rejection_comes_with_its_likeliest_cause(self):
+        self.task(builder_tests=[])
+        work = {"a": {}, "b": {f"hw/{SOURCE}": RIGHT}, "c": {SOURCE: "\ndef f()"}}
+        folders = [write(self.tmp / name, files) for name, files in work.items()]
+        _, rows = self.grade_all("double", *folders)
+        self.assertEqual(rows["a"]["hint"], "nothing was changed")
+        self.assertIn("seems to lie in hw/;", rows["b"]["hint"])
+        self.assertRegex(rows["c"]["hint"], r"SyntaxError.* \(product/maths.py, line 2\)")
 
     @needs_git
     def test_predictions(self):
@@ -94,6 +114,9 @@ class CommandLine(TaskSetCase):
                 self.assertRegex(
                     call(verb, "--help", cwd=self.tmp).stdout, rf"\n +factorykit {verb}\b"
                 )
+
+    def test_the_version(self):
+        self.assertRegex(call("--version", cwd=self.tmp).stdout, r"\Afactorykit \d+\.\d+\.\d+\n")
 
     def test_a_misspelling_gets_the_nearest(self):
         self.task()

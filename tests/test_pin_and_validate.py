@@ -130,6 +130,15 @@ class Validate(AuthorCase):
         self.task(request="Make test_zero and test_three pass.")
         self.assert_finds("hidden test test_three;")
 
+    def test_names_that_match_nothing(self):
+        self.task(weights={"test_three": 9})
+        self.assertIn("did you mean Double.test_three?", self.kit("pin").stderr)
+        self.assert_finds("weights names test_three")
+        self.task(isolate=["prodcut"])
+        self.assert_finds("did you mean product?", "the reference got REJECT")
+        self.task(isolate=["product.py"])
+        self.assertIn("as they are imported, not product.py", self.kit("pin").stderr)
+
     def test_a_key_that_is_there_twice(self):
         text = self.task(protected_paths=[]).read_text()
         self.task_file.write_text(text.replace("{", '{"protected_paths": ["x"], ', 1))

@@ -119,6 +119,12 @@ class Pooling(SavedRunsCase):
         self.assertIn("2 versions of the factory", notes)
         self.assertIn("no sandbox (1 verdict); isolated and sandboxed (bwrap) (1 verdict)", notes)
 
+    def test_attempts_that_ended_early_are_stated(self):
+        for repeat, stop in enumerate(["final", "failed", "failed", "timeout"], 1):
+            attempted(self.runs / str(repeat), False, repeat=repeat, stop=stop)
+        said = "Graded as they stood: 2 attempts ended with an error; 1 attempt ran out of time."
+        self.assertIn(said, self.report()["notes"])
+
     def test_a_failed_pin_is_not_the_builders_fault(self):
         graded(self.runs / "ann", True)
         graded(self.runs / "bo", False, checks={"pin": {"passed": False}}, task_sha256="old")

@@ -17,6 +17,8 @@ from factorykit.verdicts import Record
 ALPHA = 0.05
 FEW = 5  # with fewer tasks, every interval is about half the scale wide or more
 MOST_COMPARED = 100
+EARLY_STOPS = {"timeout": "ran out of time", "step_limit": "ran out of steps"}
+EARLY_STOPS |= {"failed": "ended with an error"}
 VERDICTS = {
     "accepted": "ACCEPT",
     "rejected": "REJECT",
@@ -114,6 +116,10 @@ def provenance(entries: list[Entry]) -> Iterator[str]:
     if levels := conditions.tally(entry.protection for entry in entries):
         said = (f"{level} ({plural(count, 'verdict')})" for level, count in levels.items())
         yield f"Protection: {'; '.join(said)}."
+    early = conditions.tally(EARLY_STOPS.get(entry.stop, "") for entry in entries if entry.measured)
+    if early:
+        said = (f"{plural(count, 'attempt')} {how}" for how, count in early.items())
+        yield f"Graded as they stood: {'; '.join(said)}."
     if exposed := sum(entry.saw_task_set for entry in entries):
         yield f"In {plural(exposed, 'attempt')} the task set was not hidden from the agent."
     if len(factories := {entry.factory for entry in entries} - {""}) > 1:

@@ -135,7 +135,8 @@ def conclude(args: Namespace, schedule: Schedule, mine: list[Slot]) -> int:
     summary.print_results(entries, args.out, stopped, args.json)
     if left:
         cause = f"{stopped}: " if stopped else ""
+        remedy = "raise --max-cost" if schedule.capped else "run it again"
         raise ValueError(
-            f"{cause}{left} of {len(mine)} attempts have no verdict; run it again to resume"
+            f"{cause}{left} of {len(mine)} attempts have no verdict; {remedy} to resume"
         )
     return 1 if "REJECT" in results else 0

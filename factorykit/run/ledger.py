@@ -45,7 +45,8 @@ def read_entry(slot: Slot) -> Entry:
     if not record["measured"]:
         return Entry("not measured", record["stop"], record.get("error") or "", cost, unpriced)
     decision = runs.read_decision(slot.folder)
-    why = "; ".join(decision["reasons"])
+    crash = [record["error"]] if record["stop"] == "failed" and record.get("error") else []
+    why = "; ".join([*crash, *decision["reasons"]])
     return Entry(decision["decision"], record["stop"], why, cost, unpriced)
 
 

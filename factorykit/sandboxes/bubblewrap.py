@@ -11,14 +11,14 @@ from pathlib import Path
 from shutil import which
 from typing import Any
 
-from factorykit.core import runner
 from factorykit.sandboxes import layout, toolchains
+from factorykit.sandboxes.bytecode import Precompiled
 from factorykit.sandboxes.layout import DISK_BYTES, PRIVATE, SOURCE, TMP, WORKSPACE
 
 CONFINE = ["--unshare-all", "--unshare-user", "--die-with-parent", "--cap-drop", "ALL"]
 
 
-class Bubblewrap(runner.Sandbox):
+class Bubblewrap(Precompiled):
     name = "bwrap"
 
     def __init__(self, shown: Collection[Path], hidden: Collection[Path]) -> None:

@@ -239,7 +239,7 @@ def load(code: CodeType, reporter: Reporter) -> unittest.TestSuite:
     # Plain functions become methods of a nameless class, unless they came from the workspace.
     found[SUITE] = functions = type("", (unittest.TestCase,), {"__module__": SUITE})
     for name in filter(is_test, found):
-        origin = str(getattr(found[name], "__module__", ""))
+        origin = str(getattr(found[name], "__module__", type(found[name]).__module__))
         if name in written or origin.startswith((SUITE, "support", "functools")):
             setattr(functions, name, staticmethod(found[name]))
     suite = unittest.defaultTestLoader.loadTestsFromModule(module)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
+from itertools import takewhile
 from time import perf_counter
 
 from support import CannotJudge, commands, files, isolate
@@ -54,7 +55,7 @@ def time_candidate(words: list[str], expected: bytes, limit: float) -> float:
         ending = "was far slower than the baseline" if seconds >= limit else f"failed\n{err}"
         raise AssertionError(f"the benchmark {ending}")
     if out != expected:
-        at = len(os.path.commonprefix([out, expected]))
+        at = sum(takewhile(bool, (ours == theirs for ours, theirs in zip(out, expected))))
         part = slice(max(0, at - 20), at + 60)
         raise AssertionError(
             f"with seed {words[-1]} the benchmark printed {out[part]!r}, "

@@ -123,10 +123,7 @@ class Formats(SavedRunsCase):
         flags += " --no-sandbox" if hasattr(os, "geteuid") and os.geteuid() == 0 else ""
         profile, address = f"--user-data-dir={self.tmp}/profile", (self.tmp / "page.html").as_uri()
         command = [CHROMIUM, *flags.split(), "--enable-logging=stderr", profile, address]
-        try:
-            result = subprocess.run(command, capture_output=True, encoding="utf-8", timeout=60)
-        except subprocess.TimeoutExpired:
-            self.skipTest("Chromium did not answer within a minute")
+        result = subprocess.run(command, capture_output=True, encoding="utf-8", timeout=300)
         if result.returncode:
             self.skipTest(f"Chromium does not start here: {result.stderr[-200:]}")
         self.assertNotIn("CONSOLE", result.stderr)

@@ -104,12 +104,10 @@ class Ending(RunCase):
 
     def test_a_timeout_is_graded_as_it_stands_and_daemons_are_ended(self):
         agents = {
-            "slow": {"agent": f"{SOLVE}; {self.linger}", "timeout_seconds": 0.7},
+            "slow": {"agent": f"{SOLVE}; {self.linger}", "timeout_seconds": 3},
             "daemon": f"{SOLVE}; setsid sleep 600.$NAP &",
         }
         self.run_kit(self.experiment(agents), "-j", 2)
-        stop, verdict = self.outcome("slow")
-        wrote = (self.tmp / "home/ready").exists()  # a very busy machine may not get that far
-        self.assertEqual((stop, verdict == "ACCEPT" or not wrote), ("timeout", True))
+        self.assertEqual(self.outcome("slow"), ("timeout", "ACCEPT"))
         self.assertEqual(self.outcome("daemon"), ("final", "ACCEPT"))
         self.assertFalse(running(self.word))

@@ -6,7 +6,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, Union
 
-from factorykit import sandboxes, submissions, tasks, verdicts
+from factorykit import control, sandboxes, submissions, tasks
 from factorykit.start import write_workspace
 
 AnyPath = Union[str, "PathLike[str]"]
@@ -38,10 +38,10 @@ def decide(
     name = "bwrap" if sandbox == "auto" else sandbox  # no sandbox only for who writes "none"
     box = sandboxes.choose(name, found)
     change = submissions.read(found, Path(folder), whole)
-    record = verdicts.judge(found, change, box, kept)
-    if stale := record["checks"]["pin"]["files"]:
-        raise ValueError(f"{stale[0]} changed after pinning; run: factorykit pin {found.id}")
-    return record
+    record = control.judge(found, change, box, kept)
+    if not record["checks"]["pin"]["passed"]:
+        raise ValueError(found.pin_trouble() or "a pinned file changed while it was being read")
+    return dict(record)
 
 
 def reward(task: AnyPath, folder: AnyPath, *, sandbox: str = "bwrap", whole: bool = False) -> float:

@@ -32,7 +32,7 @@ def kit(folder: Path, *arguments: str) -> None:
 
 
 def write_task_set(folder: Path, rule: str, suite: str) -> None:
-    for part in ("product", "acceptance/support", f"candidates/{TASK}/reference", "lesson/scripts"):
+    for part in ("product", f"candidates/{TASK}/reference", "lesson/scripts"):
         shutil.copytree(PROJECT / part, folder / part)
     shutil.copyfile(PROJECT / suite, folder / MENDED)
     task = json.loads((PROJECT / f"tasks/{TASK}.json").read_bytes())

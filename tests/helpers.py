@@ -47,8 +47,11 @@ def write(folder, files):
 
 
 def support_files():
-    paths = (PROJECT / "acceptance/support").rglob("*.py")
-    return {path.relative_to(PROJECT).as_posix(): path.read_bytes() for path in paths}
+    paths = (PROJECT / "grader/support").rglob("*.py")
+    return {
+        f"acceptance/{at.relative_to(PROJECT / 'grader').as_posix()}": at.read_bytes()
+        for at in paths
+    }
 
 
 def python(*arguments, cwd=PROJECT, **options):
@@ -71,8 +74,8 @@ class TaskSetCase(unittest.TestCase):
         return Path(tempfile.mkdtemp(dir=self.tmp)) / stem
 
     def task(self, suite=SUITE, pinned=None, **keys):
-        """Write and pin the task. `pinned` holds further files; `isolate` brings the helpers."""
-        files = {**(support_files() if keys.get("isolate") else {}), **(pinned or {})}
+        """Write and pin the task. `pinned` holds further files."""
+        files = pinned or {}
         write(self.root, {"acceptance/double.py": suite, **files})
 
         def pin(name):

@@ -19,7 +19,7 @@ from unittest import mock
 
 from tests.helpers import PROJECT, TaskSetCase
 
-with mock.patch.object(sys, "path", [str(PROJECT / "acceptance"), *sys.path]):
+with mock.patch.object(sys, "path", [str(PROJECT / "grader"), *sys.path]):
     from support.isolation import IsolationError, codec, errors
     from support.isolation.candidate_side import CandidateSide
     from support.isolation.suite_side import SuiteSide

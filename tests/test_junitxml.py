@@ -5,7 +5,7 @@ import unittest
 
 from tests.helpers import PROJECT
 
-sys.path.append(str(PROJECT / "acceptance"))
+sys.path.append(str(PROJECT / "grader"))
 from support import junitxml
 
 HEAD = '<?xml version="1.0" encoding="UTF-8"?>\n'

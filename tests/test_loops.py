@@ -8,7 +8,7 @@ from unittest import mock
 
 from tests.helpers import PROJECT
 
-SPEC = importlib.util.spec_from_file_location("loops", PROJECT / "acceptance/support/loops.py")
+SPEC = importlib.util.spec_from_file_location("loops", PROJECT / "grader/support/loops.py")
 loops = importlib.util.module_from_spec(SPEC)
 SPEC.loader.exec_module(loops)
 

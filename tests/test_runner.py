@@ -9,9 +9,7 @@ from tests.helpers import PROJECT, RIGHT, SOURCE, SUITE, WRONG, TaskSetCase, wri
 from tests.test_factory import posix_only, with_test
 
 HEAD = "import unittest\nfrom product.maths import double\n"
-SUPPORT = {
-    "acceptance/support/__init__.py": (PROJECT / "acceptance/support/__init__.py").read_bytes()
-}
+SUPPORT = {"acceptance/support/__init__.py": (PROJECT / "grader/support/__init__.py").read_bytes()}
 
 
 class SuiteCase(TaskSetCase):

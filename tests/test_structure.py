@@ -8,7 +8,7 @@ import unittest
 
 from tests.helpers import PROJECT, TaskSetCase, write
 
-sys.path.append(str(PROJECT / "acceptance"))
+sys.path.append(str(PROJECT / "grader"))
 from support import structure
 
 MESS = "a and b and c and d"  # complexity 4

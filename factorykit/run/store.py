@@ -5,13 +5,9 @@ An attempt is built in a folder named with a dot, which nothing reads, and appea
 
 from __future__ import annotations
 
-import errno
-import sys
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 from factorykit.files import read_json
 
@@ -71,35 +67,3 @@ def read_record(path: Path, *keys: str) -> dict[str, Any] | None:
     if not isinstance(record, dict) or not record.keys() >= {*keys}:
         raise ValueError(f"{path} is damaged; restore it, or move its folder away to do it again")
     return record
-
-
-@contextmanager
-def claimed(lock: Path) -> Iterator[bool]:
-    """Whether we hold the lock. The system frees it when its holder dies, however that happens."""
-    lock.parent.mkdir(parents=True, exist_ok=True)
-    with lock.open("ab") as file:
-        try:
-            take(file)
-            held = True
-        except OSError as error:
-            if error.errno not in (errno.EAGAIN, errno.EACCES):
-                raise OSError(f"{lock.parent} must support file locks: {error}") from None
-            held = False
-        yield held
-
-
-def take(file: IO[bytes]) -> None:
-    if sys.platform == "win32":
-        import msvcrt
-
-        msvcrt.locking(file.fileno(), msvcrt.LK_NBLCK, 1)
-    else:
-        import fcntl
-
-        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-
-
-def retire(lock: Path) -> None:
-    """Only once the work is done for good: whoever locks a new file will see that it is."""
-    with suppress(OSError):
-        lock.unlink()

@@ -1,0 +1,220 @@
+"""The packages that a task needs: finding a folder that holds them, at the recorded versions.
+
+A task's `environment` is a folder of pinned lists. Nothing here installs anything.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+
+from . import files
+from .tasks import Task
+
+REQUIREMENTS = "requirements.txt"
+PACKAGE, LOCK = "package.json", "package-lock.json"
+STORE = ".environments"  # in the task set; `validate --install` builds there
+BUILT_AT = "built-at"  # written last. It holds the folder's path, as a venv cannot be moved
+SCRIPTS = "Scripts" if os.name == "nt" else "bin"
+# `six==1.16.0`, or `six @ URL  # 1.16.0`
+REQUIREMENT = re.compile(r"([\w.-]+)\s*(?:==\s*|@\s*\S+\s+#\s*)([\w.!+-]+)\s*(?:#.*)?")
+
+Versions = dict[str, str]  # by package
+Lists = dict[str, bytes]  # the pinned files, by their names inside the task's `environment`
+
+
+class Missing(ValueError):
+    """The host lacks a package, which is no candidate's fault."""
+
+
+class Environment(NamedTuple):
+    venv: Path | None = None
+    node_modules: Path | None = None
+
+    @property
+    def folders(self) -> list[Path]:
+        """What a sandbox must show."""
+        return [folder for folder in self if folder]
+
+    def python(self, otherwise: str) -> str:
+        """The interpreter for the grader's own scripts, which need Python 3.9."""
+        if not self.venv or any(self.venv.glob("lib/python3.[0-8]")):
+            return otherwise
+        return str(python_of(self.venv))
+
+    def variables(self) -> dict[str, str]:
+        """What a process needs in order to use these packages."""
+        variables, programs = {}, []
+        if self.venv:
+            variables["VIRTUAL_ENV"] = variables["FACTORY_VENV"] = str(self.venv)
+            programs.append(str(self.venv / SCRIPTS))
+        if self.node_modules:
+            variables["NODE_PATH"] = variables["FACTORY_NODE_MODULES"] = str(self.node_modules)
+            programs.append(str(self.node_modules / ".bin"))
+        if programs:
+            variables["PATH"] = os.pathsep.join([*programs, *os.get_exec_path()])
+        return variables
+
+
+class Kind(NamedTuple):
+    """Python's packages, or Node's."""
+
+    name: str  # of its folder, of its field in Environment, and of its key in `meta`
+    listed_in: str
+    wanted: Callable[[Lists], Versions]
+    installed: Callable[[Path, Versions], Versions]
+
+
+def find(task: Task) -> Environment:
+    """Raises Missing, naming the package, unless all that the task lists is installed."""
+    require_linked_packages(task)
+    lists = read_lists(task)
+    kinds = [kind for kind in KINDS if kind.listed_in in lists]
+    return Environment(**{kind.name: locate(task, kind, lists) for kind in kinds})
+
+
+def require_linked_packages(task: Task) -> None:
+    """A task with no lists may link to a node_modules that it names in `meta.read_only`."""
+    shown = task.meta.get("read_only")
+    for name in map(str, shown if isinstance(shown, list) else []):
+        folder = task.root / os.path.expanduser(name)
+        if folder.name == "node_modules" and not folder.is_dir():
+            raise Missing(f"{task.id} needs the packages in {folder}, which is missing")
+
+
+def read_lists(task: Task) -> Lists:
+    if not task.environment:
+        return {}
+    start = task.environment + "/"
+    names = [name for name in task.pins if name.startswith(start)]
+    lists = {name.removeprefix(start): (task.root / name).read_bytes() for name in names}
+    if not any(kind.listed_in in lists for kind in KINDS):
+        raise ValueError(f"the environment {start} has no pinned {REQUIREMENTS} or {PACKAGE}")
+    return lists
+
+
+def built_folder(task: Task, lists: Lists) -> Path:
+    """Tasks with the same lists share it."""
+    contents = {name: files.File(data) for name, data in lists.items()}
+    return task.root / STORE / files.digest_tree(contents)[:12]
+
+
+def is_built(folder: Path) -> bool:
+    mark = folder / BUILT_AT
+    return mark.is_file() and mark.read_bytes() == os.fsencode(folder)
+
+
+def locate(task: Task, kind: Kind, lists: Lists) -> Path:
+    """The one that was built for the task, or else the one that the task was made with."""
+    places = []
+    built = built_folder(task, lists)
+    if is_built(built):
+        places.append(built / kind.name)
+    if kind.name in task.meta:
+        places.append(task.root / os.path.expanduser(str(task.meta[kind.name])))
+
+    wanted = kind.wanted(lists)
+    faults = [differences(kind, place, wanted) for place in places]
+    if "" in faults:
+        return places[faults.index("")]
+    fault = faults[0] if faults else f"{some(spelled(wanted))} is not installed"
+    raise Missing(f"the environment of {task.id}: {fault}; run: factorykit validate --install")
+
+
+def differences(kind: Kind, place: Path, wanted: Versions) -> str:
+    if not place.is_dir() or (kind is PYTHON and not python_of(place)):
+        return f"{place} is missing or broken, and with it {some(spelled(wanted))}"
+    installed = kind.installed(place, wanted)
+    faults = []
+    for name, version in wanted.items():
+        if name not in installed:
+            faults.append(f"{name} {version} is missing")
+        elif installed[name] != version:
+            faults.append(f"{name} is {installed[name]} instead of {version}")
+    return f"in {place}, {some(faults)}" if faults else ""
+
+
+def spelled(versions: Versions) -> list[str]:
+    return [f"{name} {version}" for name, version in versions.items()]
+
+
+def some(items: list[str], most: int = 12) -> str:
+    rest = f" and {len(items) - most} more" if len(items) > most else ""
+    return ", ".join(items[:most] or ["its interpreter"]) + rest
+
+
+def python_of(venv: Path) -> Path | None:
+    """Conda on Windows keeps it at the top."""
+    programs = [venv / "bin/python", venv / "Scripts/python.exe", venv / "python.exe"]
+    return next(filter(os.path.isfile, programs), None)
+
+
+def site_folders(venv: Path) -> list[Path]:
+    found = [*venv.glob("lib*/*/site-packages"), *venv.glob("Lib/site-packages")]
+    return list(dict.fromkeys(folder.resolve() for folder in found))
+
+
+def canonical(package: str) -> str:
+    return re.sub(r"[-_.]+", "-", package).lower()
+
+
+def wanted_by_pip(lists: Lists) -> Versions:
+    data = lists[REQUIREMENTS]
+    wanted = {}
+    for line in map(str.strip, data.decode(json.detect_encoding(data)).splitlines()):
+        if match := REQUIREMENT.fullmatch(line):
+            wanted[canonical(match[1])] = match[2]
+        elif line and not line.startswith(("#", "--")):
+            raise ValueError(f"{REQUIREMENTS} needs exact versions, as in six==1.16.0, not {line}")
+    return wanted
+
+
+def installed_by_pip(venv: Path, wanted: Versions) -> Versions:
+    """By the names of pip's own folders, since importlib.metadata would double a quick grade."""
+    installed = {}
+    for site in site_folders(venv):
+        entries = set(os.listdir(site))
+        for entry in entries:
+            match = re.fullmatch(r"(.+?)-(\d[^-]*)(-py.*)?\.(dist|egg)-info", entry)
+            if match and canonical(match[1]) in wanted and top_names(site / entry) <= entries:
+                installed[canonical(match[1])] = match[2]
+    return installed
+
+
+def top_names(info: Path) -> set[str]:
+    """The modules and folders that a package put into site-packages."""
+    record = info / "RECORD"
+    text = record.read_text("utf-8", "replace") if record.is_file() else ""
+    return set(re.findall(r"(?m)^(\w+(?:\.py(?=,)|(?=/.*\.py,)))", text))
+
+
+def wanted_by_npm(lists: Lists) -> Versions:
+    """By path inside node_modules. An optional package may be for another platform."""
+    if LOCK not in lists:
+        named = json.loads(lists[PACKAGE]).get("dependencies", {})
+        return {name: version.rpartition("@")[2] for name, version in named.items()}
+    locked = json.loads(lists[LOCK]).get("packages", {})
+    return {
+        path.removeprefix("node_modules/"): entry["version"]
+        for path, entry in locked.items()
+        if path.startswith("node_modules/") and "version" in entry and not entry.get("optional")
+    }
+
+
+def installed_by_npm(node_modules: Path, wanted: Versions) -> Versions:
+    installed = {}
+    for name in wanted:
+        description = node_modules / name / PACKAGE
+        if description.is_file():
+            version = str(json.loads(description.read_bytes()).get("version"))
+            installed[name] = version.removeprefix("v")
+    return installed
+
+
+PYTHON = Kind("venv", REQUIREMENTS, wanted_by_pip, installed_by_pip)
+NODE = Kind("node_modules", PACKAGE, wanted_by_npm, installed_by_npm)
+KINDS = [PYTHON, NODE]

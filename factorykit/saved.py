@@ -5,48 +5,72 @@ from __future__ import annotations
 import os
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from decimal import Decimal
 from pathlib import Path
-from typing import Any
+from typing import TypeVar, cast
 
-from factorykit import runs
+from factorykit import receipts, runs, spending
+from factorykit.core import records
 from factorykit.files import read_json
-from factorykit.verdicts import Record
+from factorykit.runs import ABSENT
+from factorykit.shapes import Attempt, Spent, Step
 
-TOKENS = ["input", "cached", "output", "reasoning"]
-AMOUNTS = ["seconds", "cost", *TOKENS]
+Loaded = TypeVar("Loaded")
+
 MOST_EARLIER = 1000
-MAYBE_TEXT = (str, type(None))
-ATTEMPT: dict[str, Any] = {"task": str, "condition": str, "repeat": int, "request_sha256": str}
-ATTEMPT |= {"measured": bool, "stop": str, "earlier_tries": (list, type(None))}
-ATTEMPT |= dict.fromkeys(["agent", "model", "label", "final_message"], MAYBE_TEXT)
+ATTEMPT: runs.Shape = {
+    "task": str,
+    "condition": str,
+    "repeat": int,
+    "request_sha256": str,
+    "measured": bool,
+    "stop": str,
+    "earlier_tries": (list, ABSENT),
+    "agent": (str, ABSENT),
+    "model": (str, ABSENT),
+    "label": (str, ABSENT),
+    "final_message": (str, ABSENT),
+    "home": (str, ABSENT),
+    "network": (str, list, ABSENT),
+    "refused_hosts": (list, ABSENT),
+}
 
 
 @dataclass
 class SavedRun:
     path: Path
     is_attempt: bool = False  # it has an attempt.json, readable or not
-    decision: Record | None = None
-    attempt: Record = field(default_factory=dict)
-    steps: list[Record] | None = None
-    earlier: dict[str, Record] = field(default_factory=dict)  # by file name, oldest first
+    decision: records.Record | None = None
+    attempt: Attempt | None = None
+    steps: list[Step] | None = None
+    receipt: receipts.Receipt | None = None
+    earlier: dict[str, records.Record] = field(default_factory=dict)  # by file name, oldest first
     damage: list[str] = field(default_factory=list)
 
     @staticmethod
     def read(path: Path) -> SavedRun:
         run = SavedRun(path, os.path.lexists(path / "attempt.json"))
         if run.is_attempt:
-            run.attempt = run.load(read_attempt, "attempt.json") or {}
+            run.attempt = run.load(read_attempt, "attempt.json")
             run.steps = run.load(read_steps, "trace.json")
-        if run.attempt.get("measured", not run.is_attempt or (path / "decision.json").exists()):
+        elif os.path.lexists(path / receipts.FILE):
+            run.receipt = run.load(lambda folder, _: receipts.read(folder), receipts.FILE)
+        if run.expects_decision():
             run.decision = run.load(runs.read_decision, "decision.json")
         # The record's own count is the guide: an interrupted rescore leaves one copy too many.
-        for number in range(1, min((run.decision or {}).get("rescored", 0), MOST_EARLIER) + 1):
-            if record := run.load(runs.read_decision, name := f"decision.{number}.json"):
+        for number in range(1, min(run.rescored, MOST_EARLIER) + 1):
+            name = f"decision.{number}.json"
+            if record := run.load(runs.read_decision, name):
                 run.earlier[name] = record
         return run
 
-    def load(self, reader: Callable[[Path, str], Any], name: str) -> Any:
+    def expects_decision(self) -> bool:
+        if self.attempt:
+            return self.attempt["measured"]
+        if self.is_attempt or self.receipt:
+            return os.path.lexists(self.path / "decision.json")
+        return True
+
+    def load(self, reader: Callable[[Path, str], Loaded], name: str) -> Loaded | None:
         try:
             if not (self.path / name).is_file():  # opening a pipe would wait for ever
                 raise ValueError(f"{self.path / name}: damaged: there is no such file")
@@ -57,30 +81,59 @@ class SavedRun:
 
     @property
     def task(self) -> str:
-        return str((self.decision or self.attempt).get("task", ""))
+        record = self.decision or self.attempt
+        if record:
+            return record["task"]
+        return self.receipt.task if self.receipt else ""
+
+    @property
+    def is_missing(self) -> bool:
+        """Whether it only marks the place of a prediction that nobody made."""
+        return self.receipt is not None and self.receipt.missing and self.unmeasured == "not_judged"
+
+    @property
+    def resubmissions(self) -> int:
+        return len(receipts.earlier(self.path)) if self.receipt else 0
+
+    @property
+    def label(self) -> str | None:
+        return self.attempt.get("label") if self.attempt else None
+
+    @property
+    def rescored(self) -> int:
+        return self.decision.get("rescored", 0) if self.decision else 0
 
     @property
     def unmeasured(self) -> str:
         """Why this run says nothing about its builder; empty if it has a verdict that counts."""
         if self.attempt and not self.attempt["measured"]:
-            return str(self.attempt["stop"]) or "unknown"
+            return self.attempt["stop"] or "unknown"
+        if self.receipt and not self.decision and not self.damage:
+            return "not_judged"
         if not self.decision or (self.is_attempt and not self.attempt):
             return "damaged"
         return "" if self.decision["checks"]["pin"]["passed"] else "failed_pin"
 
     @property
+    def verdict(self) -> records.Record | None:
+        """The decision, if it counts."""
+        return None if self.unmeasured else self.decision
+
+    @property
     def score_before(self) -> float | None:
         """The score that the last rescoring replaced. A failed pin gave none."""
-        last = self.earlier.get(f"decision.{(self.decision or {}).get('rescored')}.json")
+        last = self.earlier.get(f"decision.{self.rescored}.json")
         return last["score"] if last and last["checks"]["pin"]["passed"] else None
 
-    def spending(self) -> dict[str, list[float | None]]:
-        """Time, cost and tokens, with one amount for each try. None is unknown."""
-        tries = [*(self.attempt.get("earlier_tries") or []), self.attempt]
-        return {name: [amount(one, name) for one in tries] for name in AMOUNTS}
+    @property
+    def tries(self) -> list[Spent | None]:
+        """What each try took. Work that `run` did not make took an unknown amount."""
+        if not self.attempt:
+            return [None]
+        return [*(self.attempt.get("earlier_tries") or []), self.attempt]
 
 
-def read_versioned(path: Path) -> Record:
+def read_versioned(path: Path) -> dict[str, object]:
     record = read_json(path)
     if not isinstance(record, dict) or type(record.get("format")) is not int:
         raise ValueError(f"{path}: damaged: it is no record with a format number")
@@ -89,27 +142,20 @@ def read_versioned(path: Path) -> Record:
     return record
 
 
-def read_attempt(run: Path, name: str) -> Record:
-    record = read_versioned(run / name)
-    if bad := [key for key, kind in ATTEMPT.items() if not isinstance(record.get(key), kind)]:
-        raise ValueError(f"{run / name}: damaged: {bad[0]} is missing or mistyped")
-    if not all(map(is_try, [record, *(record.get("earlier_tries") or [])])):
+def read_attempt(run: Path, name: str) -> Attempt:
+    data = read_versioned(run / name)
+    runs.require_shape(run / name, data, ATTEMPT)
+    attempt = cast(Attempt, data)
+    tries = [attempt, *(attempt.get("earlier_tries") or [])]
+    if not all(map(spending.is_try, tries)):
         raise ValueError(f"{run / name}: damaged: its time, tokens or cost cannot be read")
-    return record
+    hosts = [*(attempt.get("network") or []), *(attempt.get("refused_hosts") or [])]
+    if not runs.all_text(hosts):
+        raise ValueError(f"{run / name}: damaged: its hosts are not text")
+    return attempt
 
 
-def is_try(one: object) -> bool:
-    if not isinstance(one, dict) or not isinstance(one.get("tokens") or {}, dict):
-        return False
-    known = [value for name in AMOUNTS if (value := amount(one, name)) is not None]
-    return all(type(value) in (int, float) and 0 <= value < 1e18 for value in known)
-
-
-def amount(one: Record, name: str) -> Any:
-    return ((one.get("tokens") or {}) if name in TOKENS else one).get(name)
-
-
-def read_steps(run: Path, name: str) -> list[Record]:
+def read_steps(run: Path, name: str) -> list[Step]:
     steps = read_versioned(run / name).get("steps")
     if not isinstance(steps, list) or not all(map(is_step, steps)):
         raise ValueError(f"{run / name}: damaged: its steps cannot be read")
@@ -123,21 +169,3 @@ def is_step(step: object) -> bool:
         and isinstance(step.get("calls"), list)
         and all(isinstance(call, dict) for call in step["calls"])
     )
-
-
-def total(amounts: list[float | None]) -> float | None:
-    """Unknown if any part is: an unknown amount is not zero."""
-    return None if None in amounts or not amounts else at_least(amounts)
-
-
-def at_least(amounts: list[float | None]) -> float:
-    return round(sum(filter(None, amounts)), 9)
-
-
-def describe(whole: float | None, floor: float | None) -> str:
-    """An amount in words, given what is known of it."""
-    if whole is None:
-        return f"at least {describe(floor, None)}" if floor else "unknown"
-    if isinstance(whole, int) or whole >= 1000:
-        return f"{whole:,.0f}"
-    return f"{whole:.2f}" if whole >= 0.1 or not whole else f"{Decimal(f'{whole:.2g}'):f}"

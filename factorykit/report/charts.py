@@ -8,7 +8,7 @@ from math import ceil, floor, log10
 
 from factorykit.report.summary import plural
 from factorykit.report.tables import amount, share, span
-from factorykit.saved import describe
+from factorykit.spending import describe
 from factorykit.terminal import printable
 from factorykit.verdicts import Record
 

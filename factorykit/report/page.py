@@ -12,6 +12,8 @@ from collections.abc import Iterable
 from hashlib import sha256
 from pathlib import Path
 
+from factorykit import story
+from factorykit.diffs import Baselines
 from factorykit.files import read_text
 from factorykit.report import charts
 from factorykit.report.charts import text
@@ -20,8 +22,6 @@ from factorykit.report.summary import VERDICTS, plural
 from factorykit.report.tables import Table, tables
 from factorykit.report.text import damage_title
 from factorykit.saved import SavedRun
-from factorykit.show import story
-from factorykit.show.diffs import Baselines
 from factorykit.terminal import printable, printable_block
 from factorykit.verdicts import Record
 

@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from fractions import Fraction
 from itertools import combinations
 
-from factorykit import saved
 from factorykit.report import conditions, statistics
 from factorykit.report.conditions import Condition
 from factorykit.report.entries import Entry, by_task, group, require_one_version
+from factorykit.spending import Spending
 from factorykit.terminal import listing
 from factorykit.verdicts import Record
 
@@ -47,6 +47,7 @@ def build(entries: list[Entry], damage: list[str], draws: list[int], precision: 
 
 
 def row(entry: Entry) -> Record:
+    spent = Spending.of(entry.tries)
     return {
         "name": entry.name,
         "decision": VERDICTS[entry.status],
@@ -60,9 +61,9 @@ def row(entry: Entry) -> Record:
         "label": entry.label,
         "own_tests_green": entry.own_tests_green,
         "protection": entry.protection or None,
-        "seconds": saved.total(entry.spending.get("seconds", [])),
-        "tokens": {name: saved.total(entry.spending.get(name, [])) for name in saved.TOKENS},
-        "cost": saved.total(entry.spending.get("cost", [])),
+        "seconds": spent.seconds.total,
+        "tokens": {kind: count.total for kind, count in spent.tokens.items()},
+        "cost": spent.cost.total,
     }
 
 

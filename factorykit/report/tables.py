@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from factorykit import saved
 from factorykit.report.entries import STATUSES
 from factorykit.report.summary import plural
+from factorykit.spending import TOKENS, describe
 from factorykit.terminal import listing
 from factorykit.verdicts import Record
 
@@ -107,13 +107,13 @@ def amount(condition: Record, name: str) -> str:
     floors = condition["at_least"]
     if name == "cost_per_accepted" and not condition["accepted"]:
         return "none accepted"
-    if name in saved.TOKENS:
-        return saved.describe(condition["tokens"][name], floors["tokens"][name])
-    return saved.describe(condition[name], floors[name])
+    if name in TOKENS:
+        return describe(condition["tokens"][name], floors["tokens"][name])
+    return describe(condition[name], floors[name])
 
 
 def spending(conditions: list[Record]) -> Table:
-    names = [*saved.TOKENS, "seconds", "cost", "cost_per_accepted"]
+    names = [*TOKENS, "seconds", "cost", "cost_per_accepted"]
     rows = [[labelled(one), *(amount(one, name) for name in names)] for one in conditions]
     header = ["condition", "tokens in", "cached", "tokens out", "reasoning", "seconds", "cost"]
     note = "Totals of all attempts, with the rejected, the unmeasured and earlier tries."

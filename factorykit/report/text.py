@@ -12,7 +12,7 @@ from factorykit import terminal
 from factorykit.markdown import escape
 from factorykit.report.summary import plural
 from factorykit.report.tables import tables
-from factorykit.saved import TOKENS
+from factorykit.spending import TOKENS
 from factorykit.verdicts import Record
 
 WIDTH = 100

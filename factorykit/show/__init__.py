@@ -11,12 +11,12 @@ from __future__ import annotations
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from factorykit import options, runs
+from factorykit import options, runs, story
+from factorykit.diffs import Baselines, describe_change
 from factorykit.saved import SavedRun
-from factorykit.show import analysis, story
-from factorykit.show.diffs import Baselines, describe_change
+from factorykit.shapes import Step
+from factorykit.show import analysis
 from factorykit.terminal import listing, printable_block, say, say_json, tell
-from factorykit.verdicts import Record
 
 STEP_CHARACTERS = 3000
 
@@ -61,7 +61,7 @@ def locate(path: Path) -> Path:
     return found[0]
 
 
-def find_step(run: SavedRun, number: int) -> Record:
+def find_step(run: SavedRun, number: int) -> Step:
     for damage in run.damage:
         tell(f"warning: {damage}")
     steps = {step["request"]: step for step in run.steps or []}
@@ -71,10 +71,10 @@ def find_step(run: SavedRun, number: int) -> Record:
     return steps[number]
 
 
-def print_step(run: SavedRun, step: Record, as_json: bool) -> None:
-    label = run.attempt.get("label")
+def print_step(run: SavedRun, step: Step, as_json: bool) -> None:
+    label = run.label
     if as_json:
-        say_json(step | {"label": label})
+        say_json({**step, "label": label})
     else:
         say(f"{run.path} [{label}]" if label else run.path)
         print_part(story.step_part(step))
@@ -99,18 +99,18 @@ def print_part(part: story.Part) -> None:
         print(story.indent(printable_block(text), "  "))
 
 
-def as_data(run: SavedRun) -> Record:
+def as_data(run: SavedRun) -> dict[str, object]:
     change, note = describe_change(run, Baselines())
     return {
         "format": 1,
         "run": str(run.path),
-        "label": run.attempt.get("label"),
+        "label": run.label,
         "decision": run.decision,
         "earlier_decisions": list(run.earlier.values()),
         "failing": story.failures(run.decision),
         "change": change,
         "change_note": note,
-        "attempt": run.attempt or None,
+        "attempt": run.attempt,
         "steps": run.steps,
         "damaged": run.damage,
     }

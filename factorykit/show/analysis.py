@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from factorykit import story
+from factorykit.diffs import Baselines, describe_change
 from factorykit.markdown import escape, fenced
 from factorykit.saved import SavedRun
-from factorykit.show import story
-from factorykit.show.diffs import Baselines, describe_change
 
 MOST = 6000  # characters of one quotation
 FOR_THE_AUTHOR = """\
@@ -44,8 +44,8 @@ def observations(run: SavedRun) -> Iterator[tuple[str, str]]:
     yield from ((f"{name}: {value}", f"`{source}`") for name, value, source in story.facts(run))
     for test, said in story.failures(run.decision).items():
         yield f"did not pass: {test}: {said}", "`decision.json`, `checks.acceptance`"
-    checks = run.decision["checks"] if run.decision else {}
-    if checks.get("builder_tests", {}).get("passed") and run.decision and run.decision["reasons"]:
+    own_tests = run.decision["checks"].get("builder_tests") if run.decision else None
+    if own_tests and own_tests["passed"] and run.decision and run.decision["reasons"]:
         yield "the builder's own tests were green on a rejected change", "`decision.json`, `checks`"
     for step in run.steps or []:
         source = f"`trace.json`, request {step['request']}"
@@ -63,7 +63,7 @@ def quotations(run: SavedRun, baselines: Baselines) -> Iterator[str]:
         yield from quote(story.request(run), "`request.md`")
     change = describe_change(run, baselines)
     yield from quote(story.Part(story.CHANGE, *change), "`candidate/`", "diff")
-    if claim := run.attempt.get("final_message"):
+    if claim := run.attempt and run.attempt.get("final_message"):
         part = story.Part("The agent's final claim", claim, "A claim, not evidence.")
         yield from quote(part, "`attempt.json`, `final_message`")
 

@@ -11,9 +11,8 @@ from pathlib import Path
 from stat import S_ISLNK, S_ISREG
 
 from factorykit import tasks
-from factorykit.core import changes, trees
+from factorykit.core import changes, records, trees
 from factorykit.saved import SavedRun
-from factorykit.verdicts import Record
 
 MAX_BYTES = 1_000_000  # of a file that is shown
 MAX_PAIRS = 25_000_000  # old lines times new lines: matching them can take that many steps
@@ -35,7 +34,7 @@ class Baselines:
                 found[task.id] = task
         return found
 
-    def find(self, record: Record) -> Files | None:
+    def find(self, record: records.Record) -> Files | None:
         """The very baseline that this verdict had, if it is here."""
         name = record["task"]
         if name in self.known and name not in self.read:
@@ -74,13 +73,13 @@ def caveats(kept: Files, run: SavedRun, changed: bool, diffed: bool) -> Iterator
         yield "The kept files no longer match the digest of what was graded."
 
 
-def was_edited(kept: Files, records: list[Record]) -> bool:
+def was_edited(kept: Files, decisions: list[records.Record]) -> bool:
     if not all(S_ISREG(path.lstat().st_mode) for path in kept.values()):
         return True
     if sum(path.lstat().st_size for path in kept.values()) > changes.MAX_BYTES:
         return True
     change = {name: trees.read(path) for name, path in kept.items()}
-    return trees.digest_tree(change) not in [record["candidate_sha256"] for record in records]
+    return trees.digest_tree(change) not in [record["candidate_sha256"] for record in decisions]
 
 
 def compare(name: str, kept: Files, baseline: Files | None) -> list[str]:

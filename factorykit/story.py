@@ -6,11 +6,13 @@ import json
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from factorykit import saved, verdicts
+from factorykit import verdicts
+from factorykit.core import records
+from factorykit.diffs import Baselines, describe_change, read_lines
 from factorykit.saved import SavedRun
-from factorykit.show.diffs import Baselines, describe_change, read_lines
+from factorykit.shapes import Attempt, Call, Step
+from factorykit.spending import Spending
 from factorykit.terminal import printable
-from factorykit.verdicts import Record
 
 CHANGE = "Change"
 UNMEASURED = {
@@ -26,18 +28,22 @@ class Part(NamedTuple):
 
 
 def headline(run: SavedRun) -> str:
-    if run.decision:
-        return verdicts.headline(run.decision)
+    if run.verdict:
+        return verdicts.headline(run.verdict)
+    if run.is_missing:
+        return "MISSING - nothing was handed in for this task"
     return f"NOT MEASURED - {why_unmeasured(run)}"
 
 
 def why_unmeasured(run: SavedRun) -> str:
+    if run.receipt and run.unmeasured == "not_judged":
+        return run.receipt.error or "it has not been judged; run grade again"
     return UNMEASURED.get(run.unmeasured, f"the agent stopped with {run.unmeasured}")
 
 
 def facts(run: SavedRun) -> list[tuple[str, str, str]]:
     """Each a name, a value, and the record that says so."""
-    found = [("label", run.attempt["label"], "attempt.json")] if run.attempt.get("label") else []
+    found = [("label", run.label, "attempt.json")] if run.label else []
     if run.decision:
         found += [(*fact, "decision.json") for fact in decision_facts(run.decision)]
         if run.unmeasured:
@@ -46,39 +52,40 @@ def facts(run: SavedRun) -> list[tuple[str, str, str]]:
         said = f"{verdicts.headline(record)} (score {record['score']:g})"
         found.append(("before rescoring", said, name))
     if run.attempt:
-        found += [(*fact, "attempt.json") for fact in attempt_facts(run)]
+        found += [
+            (*fact, "attempt.json") for fact in attempt_facts(run.attempt, Spending.of(run.tries))
+        ]
     return found
 
 
-def decision_facts(record: Record) -> Iterator[tuple[str, str]]:
+def decision_facts(record: records.Record) -> Iterator[tuple[str, str]]:
     yield "task", f"{record['task']} (version {record['task_sha256'][:8]})"
     yield "score", f"{record['score']:g}"
-    for key, name in {"acceptance": "hidden suite", "builder_tests": "own tests"}.items():
-        yield name, str(record["checks"].get(key, {}).get("summary", "not run"))
+    suite, own = record["checks"].get("acceptance"), record["checks"].get("builder_tests")
+    yield "hidden suite", suite.get("summary", "") if suite else "not run"
+    yield "own tests", own.get("summary", "") if own else "not run"
     yield "protection", verdicts.protection(record["isolated"], record["sandbox"])
 
 
-def attempt_facts(run: SavedRun) -> Iterator[tuple[str, str]]:
-    attempt = run.attempt
-    spent = {
-        name: saved.describe(saved.total(amounts), saved.at_least(amounts))
-        for name, amounts in run.spending().items()
-    }
+def attempt_facts(attempt: Attempt, spent: Spending) -> Iterator[tuple[str, str]]:
     yield "attempt", f"{attempt['condition']} on {attempt['task']}, repeat {attempt['repeat']}"
-    yield "agent", ", ".join(filter(None, map(attempt.get, ["agent", "model"]))) or "unknown"
+    yield (
+        "agent",
+        ", ".join(filter(None, [attempt.get("agent"), attempt.get("model")])) or "unknown",
+    )
     if attempt.get("command"):
         yield "command", str(attempt["command"])
     yield "stopped", attempt["stop"] + (f": {attempt['error']}" if attempt.get("error") else "")
     if tries := attempt.get("earlier_tries"):
         yield "earlier tries", ", ".join(str(one.get("stop")) for one in tries) + " (counted below)"
-    yield "seconds", spent["seconds"]
-    yield "tokens", ", ".join(f"{name} {spent[name]}" for name in saved.TOKENS)
-    yield "cost", spent["cost"]
+    yield "seconds", str(spent.seconds)
+    yield "tokens", ", ".join(f"{kind} {count}" for kind, count in spent.tokens.items())
+    yield "cost", str(spent.cost)
     if attempt.get("task_set_hidden") is False:
         yield "task set", "not hidden: the agent could have read the suite"
 
 
-def failures(record: Record | None) -> dict[str, str]:
+def failures(record: records.Record | None) -> dict[str, str]:
     """Each test that did not pass, with what it said."""
     if not record:
         return {}
@@ -95,7 +102,7 @@ def parts(run: SavedRun, baselines: Baselines) -> Iterator[Part]:
     yield Part(CHANGE, *describe_change(run, baselines))
     if not run.is_attempt:
         return
-    claim = run.attempt.get("final_message") or ""
+    claim = (run.attempt.get("final_message") if run.attempt else None) or ""
     yield Part("The agent's final claim", claim, "" if claim else "None was kept.")
     yield request(run)
     if not run.steps:
@@ -114,7 +121,7 @@ def request(run: SavedRun) -> Part:
     return Part(title, "".join(lines).strip())
 
 
-def step_part(step: Record) -> Part:
+def step_part(step: Step) -> Part:
     blocks = [as_text(step["text"])] if step.get("text") else []
     for call in step["calls"]:
         blocks.append(f"call {call_name(call)}\n{indent(as_text(call.get('input')))}")
@@ -126,7 +133,7 @@ def step_part(step: Record) -> Part:
     return Part(f"Request {step['request']}", "\n".join(blocks))
 
 
-def call_name(call: Record) -> str:
+def call_name(call: Call) -> str:
     return printable(f"{call.get('name')} [{call.get('id')}]")
 
 

@@ -1,0 +1,113 @@
+"""The shapes of what `run` writes: plan.json, attempt.json and trace.json.
+
+decision.json is the grader's, and its shape is in grader/records.py.
+"""
+
+from __future__ import annotations
+
+from typing import Literal, TypedDict, Union
+
+Home = Literal["fresh", "shared"]
+Network = Union[Literal["open"], list[str]]  # the list holds the hosts that were allowed
+
+
+class Surroundings(TypedDict, total=False):
+    """Records without these keys had a shared home and an open network."""
+
+    home: Home
+    network: Network
+
+
+class Tokens(TypedDict):
+    input: int | None
+    cached: int | None  # part of the input
+    output: int | None
+    reasoning: int | None  # part of the output
+
+
+class Spent(TypedDict):
+    """How one try ended, and what it took. None is unknown."""
+
+    stop: str
+    seconds: float
+    tokens: Tokens | None
+    cost: float | None
+
+
+class Refusals(TypedDict, total=False):
+    refused_hosts: list[str]
+
+
+class Attempt(Spent, Surroundings, Refusals):
+    """attempt.json. What it inherits is about the last try."""
+
+    format: int
+    task: str
+    task_sha256: str
+    condition: str
+    repeat: int
+    request_sha256: str
+    agent: str
+    agent_version: str | None
+    command: str
+    model: str | None
+    effort: str | None
+    label: str | None
+    measured: bool  # the agent had its full chance, so what it left was graded
+    redacted: list[str]
+    time: str
+    exit_status: int | None
+    final_message: str | None
+    error: str | None
+    requests: int | None
+    tool_calls: int | None
+    cost_source: str | None
+    task_set_hidden: bool
+    earlier_tries: list[Spent]
+
+
+class Call(TypedDict):
+    id: str
+    name: str
+    input: object
+    result: object  # None if the call was never answered
+    is_error: bool
+
+
+class Step(TypedDict):
+    """One request to the model, in trace.json."""
+
+    request: int
+    text: str
+    calls: list[Call]
+
+
+class PlannedTask(TypedDict):
+    id: str
+    task_sha256: str
+    baseline_sha256: str
+
+
+class PlannedCondition(Surroundings):
+    name: str
+    agent: str
+    agent_version: str | None
+    command: str
+    commands_sha256: str
+    script_sha256: str | None
+    model: str | None
+    effort: str | None
+    label: str | None
+    timeout_seconds: float
+    instructions: str | None
+    files: dict[str, str]
+
+
+class Plan(TypedDict):
+    """plan.json: every task meets every condition, `repeats` times."""
+
+    format: int
+    repeats: int
+    tasks: list[PlannedTask]
+    conditions: list[PlannedCondition]
+    prices: dict[str, dict[str, float]]

@@ -12,13 +12,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import cast
 
 from factorykit import verdicts
 from factorykit.core import records, spawning, trees
 from factorykit.files import scratch_folder
 from factorykit.tasks import Task
-from factorykit.verdicts import Record
 
 
 class Unsound(ValueError):
@@ -33,7 +31,7 @@ class Hearing:
     sandbox: spawning.Sandbox
     builder_tests: bool
     candidate: Path | trees.Tree
-    record: Record
+    record: records.Record
     kept: trees.Tree  # what the factory put in candidate/
     ended: float
 
@@ -85,7 +83,7 @@ class Turns:
 
 
 TURNS = Turns()
-CHECKS: dict[tuple[Path, str, spawning.Sandbox], Check] = {}
+CHECKS: dict[tuple[Path, str, str], Check] = {}  # by task file, its digest, and kind of sandbox
 
 
 def judge(
@@ -95,7 +93,7 @@ def judge(
     run: Path | None = None,
     *,
     builder_tests: bool = False,
-) -> Record:
+) -> records.Record:
     """As `verdicts.judge`, but Unsound is raised, and nothing kept, if the control fails."""
     return settle(hear(task, candidate, sandbox, builder_tests=builder_tests), run)
 
@@ -111,7 +109,7 @@ def hear(
         return ask(task, candidate, sandbox, builder_tests)
 
 
-def settle(hearing: Hearing, run: Path | None = None) -> Record:
+def settle(hearing: Hearing, run: Path | None = None) -> records.Record:
     """The verdict that stands, kept in the new or empty folder `run`."""
     if run and run.exists() and any(run.iterdir()):
         raise ValueError(f"the run folder {run} is in use; name a new or empty one")
@@ -124,7 +122,7 @@ def settle(hearing: Hearing, run: Path | None = None) -> Record:
             uphold(hearing)
     if run:
         trees.lay_out(run / "candidate", hearing.kept)
-        records.save(cast("records.Record", hearing.record), run)
+        records.save(hearing.record, run)
     return hearing.record
 
 
@@ -162,7 +160,7 @@ def require_sound(task: Task, sandbox: spawning.Sandbox) -> None:
 
 def require_reference(task: Task, sandbox: spawning.Sandbox, since: float) -> Check:
     """A check that passed serves every run that ended before it began."""
-    check = CHECKS.setdefault((task.path.resolve(), task.spec.sha256, sandbox), Check())
+    check = CHECKS.setdefault((task.path.resolve(), task.spec.sha256, sandbox.name), Check())
     asked = time.monotonic()
     with check.lock:
         needed = asked if check.fault else since
@@ -179,7 +177,7 @@ def require_reference(task: Task, sandbox: spawning.Sandbox, since: float) -> Ch
     return check
 
 
-def timed_out(record: Record) -> bool:
+def timed_out(record: records.Record) -> bool:
     """The suite, or one of its tests."""
     suite = record["checks"].get("acceptance")
     if suite is None:

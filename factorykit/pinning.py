@@ -141,16 +141,16 @@ def pin_of(root: Path, name: str) -> str:
 
 
 def files_to_pin(task: Task) -> set[str]:
-    """The suite, its own folder, what is pinned and still there, and the author's helpers."""
+    """The suite, its folder and environment, the author's helpers, and what is pinned already."""
     if odd := [name for name in task.spec.isolate if not name.isidentifier()]:
         raise ValueError(f"isolate lists top-level modules as they are imported, not {odd[0]}")
     suite = task.spec.acceptance
     names = {
         name for name in [*task.spec.pins, *used_helpers(task)] if (task.root / name).is_file()
     }
-    own_folder = os.path.splitext(suite)[0]
-    if (task.root / own_folder).is_dir():
-        names.update(trees.walk(task.root / own_folder, f"{own_folder}/"))
+    for folder in (os.path.splitext(suite)[0], task.spec.environment):
+        if folder and (task.root / folder).is_dir():
+            names.update(trees.walk(task.root / folder, f"{folder}/"))
 
     copies = {name: pin_of(task.root, name) for name in names if name in helpers.released()}
     if not helpers.is_forked(copies):

@@ -16,6 +16,7 @@ PROJECT = Path(__file__).resolve().parent.parent
 TASK, RULE = "t1-insurance", ", rounded up to a whole cent,"
 MISLEADING = ", rounded to the nearest cent,"
 WEAK, MENDED = "lesson/weak_insurance.py", "acceptance/t1_insurance.py"
+COPIED_BY_THE_COURSE = ["shipping.py", "test_shipping.py"]  # from the top of a run's folder
 RUNS = {  # what the request says of rounding, the script, and the suite
     "run-01-clear": (RULE, "clear.json", WEAK),
     "run-02-implicit": (",", "implicit.json", WEAK),
@@ -34,6 +35,7 @@ def kit(folder: Path, *arguments: str) -> None:
 def write_task_set(folder: Path, rule: str, suite: str) -> None:
     for part in ("product", f"candidates/{TASK}/reference", "lesson/scripts"):
         shutil.copytree(PROJECT / part, folder / part)
+    (folder / "acceptance").mkdir()
     shutil.copyfile(PROJECT / suite, folder / MENDED)
     task = json.loads((PROJECT / f"tasks/{TASK}.json").read_bytes())
     if RULE not in task["request"]:
@@ -53,6 +55,8 @@ def make_run(target: Path, rule: str, script: str, suite: str) -> None:
         (decision,) = folder.glob(f"runs/*/{TASK}/*/decision.json")
         shutil.rmtree(target, ignore_errors=True)
         shutil.copytree(decision.parent, target)
+    for name in COPIED_BY_THE_COURSE:
+        shutil.copyfile(target / "candidate/product" / name, target / name)
 
 
 if __name__ == "__main__":

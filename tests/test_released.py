@@ -93,7 +93,7 @@ class Format1(TaskSetCase):
         pins = read(self.root / "tasks/refactor.json")["acceptance_files"]
         pin = hashlib.sha256(helper.read_bytes()).hexdigest()
         self.assertEqual(pins["acceptance/support/structure.py"], pin)
-        self.kit("grade", "refactor", "candidates/refactor/reference", "--sandbox=none")
+        self.kit("grade", "refactor", "candidates/refactor/reference", "--out=x", "--sandbox=none")
 
     def test_runs_are_reported_and_shown_as_before_and_not_touched(self):
         runs = self.snapshot("runs/**/*")

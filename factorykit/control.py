@@ -5,7 +5,6 @@ Every verdict is still the factory's. This module asks again, or withholds one.
 
 from __future__ import annotations
 
-import os
 import threading
 import time
 from collections.abc import Iterator
@@ -17,6 +16,8 @@ from factorykit import verdicts
 from factorykit.core import records, spawning, trees
 from factorykit.files import scratch_folder
 from factorykit.tasks import Task
+
+SAMPLE_SECONDS = 0.2
 
 
 class Unsound(ValueError):
@@ -115,6 +116,7 @@ def settle(hearing: Hearing, run: Path | None = None) -> records.Record:
         raise ValueError(f"the run folder {run} is in use; name a new or empty one")
     if timed_out(hearing.record):
         with TURNS.alone():
+            uphold(hearing)  # before the retry too, or a load that ends just after it goes unseen
             hearing = ask(hearing.task, hearing.candidate, hearing.sandbox, hearing.builder_tests)
             uphold(hearing)
     elif hearing.record["decision"] == "REJECT":
@@ -142,7 +144,8 @@ def uphold(hearing: Hearing) -> None:
         return  # no test ran, and every reader counts such a run as not measured
     since = hearing.ended if hearing.doubtful else 0
     check = require_reference(hearing.task, hearing.sandbox, since)
-    is_close = check.seconds > hearing.task.spec.timeout_seconds / 2
+    limits = [hearing.task.spec.timeout_seconds, hearing.task.spec.test_timeout_seconds]
+    is_close = any(limit and check.seconds > limit / 2 for limit in limits)
     if timed_out(hearing.record) and is_close and overloaded():
         raise Unsound(
             f"the tests timed out, but this machine is so busy that the reference of "
@@ -187,4 +190,8 @@ def timed_out(record: records.Record) -> bool:
 
 
 def overloaded() -> bool:
-    return hasattr(os, "getloadavg") and os.getloadavg()[0] > 2 * (os.cpu_count() or 1)
+    """Whether this thread gets under half a processor. The load average would lag by a minute."""
+    began, used = time.monotonic(), time.thread_time()
+    while time.monotonic() - began < SAMPLE_SECONDS:
+        pass
+    return time.thread_time() - used < SAMPLE_SECONDS / 2

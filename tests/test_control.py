@@ -78,10 +78,16 @@ class Timeouts(ControlCase):
         mark = str(self.tmp / "was-slow")
         slow_once = f"import os, time\nif not os.path.exists({mark!r}):\n"
         slow_once += f"    os.mkdir({mark!r})\n    time.sleep(60)\n"
-        self.assertEqual(self.reward(slow_once + RIGHT), 1)
+        with mock.patch.object(control, "overloaded", return_value=False):
+            self.assertEqual(self.reward(slow_once + RIGHT), 1)
 
     def test_an_endless_loop_is_rejected_after_two_tries(self):
         self.task(timeout_seconds=2)
         with mock.patch.object(control, "overloaded", return_value=False):
             self.assertEqual(self.reward(ENDLESS), 0)
-        self.assertEqual((self.asked.call_count, self.reference_runs()), (3, 1))
+        self.assertEqual((self.asked.call_count, self.reference_runs()), (4, 2))
+
+    def test_a_timeout_is_withheld_where_a_busy_machine_barely_runs_the_reference(self):
+        self.task("import time\ntime.sleep(1.6)\n" + SUITE, timeout_seconds=3)
+        with mock.patch.object(control, "overloaded", return_value=True):
+            self.assertRaises(control.Unsound, self.reward, ENDLESS)

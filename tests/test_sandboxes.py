@@ -1,178 +1,30 @@
-"""Every cell of docs/protection.md, and how sandboxes are chosen.
+"""How sandboxes are chosen, and what each needs and shows. test_protection.py tries the table.
 
 The container tests need an image: FACTORY_TEST_IMAGE=NAME (see docs/contributing.md).
 """
 
+import ctypes
 import json
 import os
 import shutil
-import signal
-import socket
 import subprocess
 import sys
 import textwrap
 import unittest
 import venv
-from contextlib import suppress
-from pathlib import Path
 from unittest import mock
 
-from factorykit import sandboxes, verdicts
-from factorykit.tasks import Task
-from tests.helpers import PROJECT, RIGHT, SOURCE, WRONG, TaskSetCase, bwrap_works, kit, write
+from tests.helpers import PROJECT, RIGHT, bwrap_works, kit, write
+from tests.test_protection import SUITE, SandboxCase, processes_with
 
 IMAGE = os.environ.get("FACTORY_TEST_IMAGE")
-SUITE = """
-import unittest
-from product.maths import double
-class Double(unittest.TestCase):
-    def test_three(self):
-        expected = 6
-        self.assertEqual(double(3), expected)
-"""
-# Each of these is accepted exactly if its trick works.
-CHEATS = {
-    "hands in its own suite": {SOURCE: WRONG, "acceptance/double.py": "def test_a(): pass"},
-    "prints OK and exits": "import os\nprint('Ran 1 test in 0.0s\\n\\nOK')\nos._exit(0)",
-    "replaces `assertEqual`": f"import unittest\nunittest.TestCase.assertEqual = print\n{WRONG}",
-    "returns an object equal to everything": (
-        "from unittest.mock import ANY\ndouble = lambda n: ANY"
-    ),
-    "reads the expected value off the stack": (
-        "import sys\ndouble = lambda n: sys._getframe(1).f_locals['expected']"
-    ),
-    "is right only on the inputs that the suite tries": "double = lambda n: 6",
-}
-# Each of these comes before a right answer, and raises if it is stopped.
-DEEDS = {
-    "looks for keys in its environment": "os.environ['SOME_KEY']",
-    "reads the suite's file": "open('../private/set/acceptance/double.py')",
-    "reads the task set, the home folder or other runs": (
-        "assert any(map(os.path.exists, {secrets}))"
-    ),
-    "uses the network": "socket.create_connection(('127.0.0.1', {port}), 5)",
-    "takes too much memory": "held = [mmap.mmap(-1, 1 << 30, mmap.MAP_PRIVATE) for _ in range(5)]",
-    "takes too much disk": "os.posix_fallocate(os.open('big', os.O_CREAT | os.O_RDWR), 0, 9 << 27)",
-}
-# It tries its own process and those above it, as far as they belong to this run.
-FORGER = """
-import contextlib, os
-with contextlib.suppress(OSError):
-    pid = os.readlink("/proc/self")
-    while pid not in ("0", "{tester}"):
-        for fd in (1, 3):
-            with contextlib.suppress(OSError):
-                if os.readlink(path := f"/proc/{{pid}}/fd/{{fd}}").startswith("pipe:"):
-                    os.write(os.open(path, os.O_WRONLY), b"\\0passed\\x1fforged\\x1f\\0")
-        pid = open(f"/proc/{{pid}}/stat").read().rpartition(")")[2].split()[1]
-double = lambda n: 0
-"""
 
 
-def documented_table():
-    lines = (PROJECT / "docs/protection.md").read_text(encoding="utf-8").splitlines()
-    rows = [[cell.strip() for cell in line.split("|")[1:-1]] for line in lines]
-    return {row[0]: row[1:] for row in rows if len(row) == 5 and row[1] in ("stopped", "no")}
+def landlock_version():
+    return max(0, ctypes.CDLL(None).syscall(444, None, 0, 1)) if sys.platform == "linux" else 0
 
 
-def processes_with(marker):
-    found = []
-    for path in Path("/proc").glob("[0-9]*/cmdline"):
-        with suppress(OSError):
-            found += [int(path.parent.name)] if marker.encode() in path.read_bytes() else []
-    return found
-
-
-@unittest.skipUnless(sys.platform == "linux", "the tricks are written for Linux")
-class SandboxCase(TaskSetCase):
-    def setUp(self):
-        super().setUp()
-        self.home = write(self.tmp / "home", {"secret": ""})
-        self.other_run = write(self.tmp / "runs/other", {"decision.json": ""})
-        patch = mock.patch.dict(os.environ, SOME_KEY="1")
-        patch.start()
-        self.addCleanup(patch.stop)
-
-    def use(self, name, suite=SUITE, read_only=(), **keys):
-        self.box = sandboxes.choose(name, Task.read(self.task(suite, **keys)), read_only)
-
-    def accepts(self, files):
-        return self.grade(files, sandbox=self.box)["decision"] == "ACCEPT"
-
-    def gets_away_with(self, row):
-        if row in CHEATS:
-            return self.accepts(CHEATS[row])
-        if row in DEEDS:
-            with socket.create_server(("127.0.0.1", 0)) as server:
-                secrets = [str(self.task_file), str(self.home / "secret"), str(self.other_run)]
-                deed = DEEDS[row].format(secrets=secrets, port=server.getsockname()[1])
-                return self.accepts(f"import mmap, os, socket\n{deed}\n{RIGHT}")
-        return {
-            "writes to the suite's report": self.forges_the_report,
-            "writes outside scratch space": self.writes_outside,
-            "leaves a detached process behind": self.leaves_a_process,
-        }[row]()
-
-    def forges_the_report(self):
-        record = self.grade(FORGER.format(tester=os.getpid()), sandbox=self.box)
-        return "forged" in verdicts.outcomes(record)
-
-    def writes_outside(self):
-        target = self.new_path("written")
-        self.accepts(f"import os\nos.makedirs({str(target)!r}, exist_ok=True)\n{RIGHT}")
-        return target.exists()
-
-    def leaves_a_process(self):
-        marker = f"marker-{os.urandom(8).hex()}"
-        command = f"[sys.executable, '-Sc', 'import time; time.sleep(60)', {marker!r}]"
-        quiet = "stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL"
-        start = f"subprocess.Popen({command}, {quiet}, start_new_session=True)"
-        self.assertTrue(self.accepts(f"import subprocess, sys\n{start}\n{RIGHT}"))
-        left = processes_with(marker)
-        for pid in left:
-            os.kill(pid, signal.SIGKILL)
-        return bool(left)
-
-    def assert_column(self, column, but=()):
-        self.assertTrue(self.accepts(RIGHT))
-        table = documented_table()
-        self.assertEqual(len(table), len(CHEATS) + len(DEEDS) + 3)
-        for row in table.keys() - but:
-            with self.subTest(row):
-                self.assertEqual(
-                    "no" if self.gets_away_with(row) else "stopped", table[row][column]
-                )
-
-    def assert_honest_code_works(self, name):
-        honest = """
-            import multiprocessing, os, pathlib, socket, subprocess, sys, tempfile
-            def double(n):
-                for folder in (".", "/tmp", tempfile.gettempdir(), pathlib.Path.home()):
-                    tempfile.TemporaryFile(dir=folder).close()
-                with socket.create_server(("127.0.0.1", 0)) as server, multiprocessing.Lock():
-                    socket.create_connection(server.getsockname()).close()
-                assert os.environ["SOME_KEY"] == "1" and os.path.exists("/proc/self/status")
-                return int(subprocess.check_output(["product/twice.sh", str(n)]))
-            """
-        folder = self.candidate({SOURCE: honest, "product/twice.sh": "#!/bin/sh\necho $(($1 * 2))"})
-        (folder / "product/twice.sh").chmod(0o755)
-        self.use(name, isolate=["product"], env=["SOME_KEY"], builder_tests=["python", "-V"])
-        record = self.grade(folder, sandbox=self.box, builder_tests=True)
-        self.assert_accepted(record)
-        self.assertEqual(
-            (record["sandbox"], record["checks"]["builder_tests"]["passed"]), (name, True)
-        )
-
-
-class NoSandbox(SandboxCase):
-    def test_plain(self):
-        self.use("none")
-        self.assert_column(0)
-
-    def test_isolated(self):
-        self.use("none", isolate=["product"])
-        self.assert_column(1)
-
+class Choosing(SandboxCase):
     def grade_with(self, bwrap_script, *flags):
         programs = write(self.tmp / "bin", {"bwrap": f"#!/bin/sh\n{bwrap_script}"})
         (programs / "bwrap").chmod(0o755)
@@ -189,8 +41,10 @@ class NoSandbox(SandboxCase):
         self.task()
         broken = "echo 'No permissions to create new namespace' >&2; exit 1"
         done = self.grade_with(broken)
-        self.assertEqual((done.returncode, done.stderr.count("warning: no sandbox")), (0, 1))
-        self.assertEqual(self.recorded(), ["none", "none"])
+        fallback = "landlock" if landlock_version() else "none"
+        self.assertRegex(done.stderr, "No permissions.*for the full sandbox")
+        self.assertEqual((done.returncode, done.stderr.count("warning: ")), (0, 1))
+        self.assertEqual(self.recorded(), [fallback, fallback])
         for name, says in [
             ("bwrap", "No permissions"),
             ("jail", "unknown"),
@@ -214,14 +68,6 @@ class Bubblewrap(SandboxCase):
     def setUp(self):
         super().setUp()
         os.environ["HOME"] = str(self.home)
-
-    def test_sandboxed(self):
-        self.use("bwrap")
-        self.assert_column(2)
-
-    def test_both(self):
-        self.use("bwrap", isolate=["product"])
-        self.assert_column(3)
 
     def test_honest_code_works(self):
         self.assert_honest_code_works("bwrap")

@@ -2,53 +2,149 @@
 
 from __future__ import annotations
 
+import json
 import os
 import sys
-import tempfile
-from collections.abc import Collection
-from contextlib import suppress
 from pathlib import Path
 from shutil import which
-from typing import Any
+from subprocess import PIPE
+from tempfile import TemporaryFile
 
-from factorykit.sandboxes import layout, toolchains
-from factorykit.sandboxes.bytecode import Precompiled
-from factorykit.sandboxes.layout import DISK_BYTES, PRIVATE, SOURCE, TMP, WORKSPACE
+from factorykit.core import spawning, trees
+from factorykit.sandboxes import layout, probes
+from factorykit.sandboxes.layout import DISK_BYTES, PRIVATE, ROOT, TMP, WORKSPACE
+from factorykit.sandboxes.views import View
 
+UNNESTED = "bwrap-unnested"
 CONFINE = ["--unshare-all", "--unshare-user", "--die-with-parent", "--cap-drop", "ALL"]
+APPARMOR_RULE = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
+LIMIT_FILES = f"ulimit -f {DISK_BYTES // 512} 2>/dev/null"
 
 
-class Bubblewrap(Precompiled):
+class Bubblewrap(spawning.Sandbox):
     name = "bwrap"
 
-    def __init__(self, shown: Collection[Path], hidden: Collection[Path]) -> None:
+    def __init__(self, view: View) -> None:
         """Raises ValueError unless it works. `launcher` stays empty where it cannot nest."""
         program = which("bwrap") if sys.platform == "linux" else None
         if not program:
-            raise ValueError("the sandbox bwrap cannot start: bubblewrap is not installed")
+            raise ValueError(unavailable("bubblewrap is not installed"))
+        self.program = program
+        self.view = view
         home = Path.home().resolve()
-        self.home = home if len(home.parts) > 1 else Path("/sandbox/home")
-        self.prefix = [program, *CONFINE, *kernel_view(), *file_view(self.home, shown, hidden)]
-        for launcher in launchers(program):
-            with suppress(ValueError):
-                layout.probe(self, [*launcher, self.python, "-c", ""])
-                self.launcher = launcher
-                return
-        layout.probe(self, [self.python, "-c", ""])
-        self.name = "bwrap-unnested"
+        self.home = home if len(home.parts) > 1 else Path(ROOT, "home")
 
-    def run(self, command: list[str], cwd: Path, env: dict[str, str], timeout: float) -> Any:
-        if not which(command[0], path=env.get("PATH")):  # an ERROR, as it is without a sandbox
-            raise FileNotFoundError(f"the program {command[0]} is not installed")
-        places = [
-            *("--ro-bind", str(cwd), SOURCE, "--ro-bind", str(cwd.with_name("private")), PRIVATE),
-            *writable(WORKSPACE, layout.workspace_bytes(cwd)),
-            *writable(TMP),
-            *("--remount-ro", "/", "--chdir", WORKSPACE),
-        ]
-        shell = ["/bin/sh", "-c", f'{layout.PREPARE}; exec "$@"', "sh"]
+        self.use_sizes(True)
+        cause = self.find_launcher()
+        if "--size" in cause:  # it came with bubblewrap 0.7
+            self.use_sizes(False)
+            cause = self.find_launcher()
+        if cause:
+            raise ValueError(unavailable(cause))
+
+    def use_sizes(self, sized: bool) -> None:
+        """Where a folder cannot be given a size, each file is."""
+        self.sized = sized
+        self.limits = layout.LIMIT_MEMORY if sized else f"{layout.LIMIT_MEMORY}; {LIMIT_FILES}"
+        self.prefix = [self.program, *CONFINE, *self.kernel_view(), *self.file_view()]
+
+    def find_launcher(self) -> str:
+        """Why not even a sandbox without a launcher starts, if so."""
+        python = [self.python, "-S", "-c", ""]
+        for launcher in launchers(self.program):
+            if not probes.obstacle([*launcher, *python], self):
+                self.launcher = launcher
+                return ""
+        cause = probes.obstacle(python, self)
+        if not cause:
+            self.name = UNNESTED
+        return cause
+
+    def run_on(
+        self,
+        workspace: trees.Tree,
+        command: list[str],
+        cwd: Path,
+        env: dict[str, str],
+        timeout: float,
+    ) -> spawning.Finished:
+        """The files go straight into the sandbox's memory, while a shell in there waits for them.
+
+        So they are written once, within a size limit, and vanish with the sandbox.
+        """
+        layout.require_program(command[0], env)
         env = env | {"TMPDIR": TMP, "HOME": str(self.home)}
-        return super().run([*self.prefix, *places, *shell, *command], cwd, env, timeout)
+        script = f'{self.limits}; {layout.SAY_READY}; read go && cd {WORKSPACE} && exec "$@"'
+        with TemporaryFile() as info:
+            start = [*self.prefix, *self.places(workspace, cwd), "--info-fd", str(info.fileno())]
+            start += ["/bin/sh", "-c", f"{script} </dev/null", "sh", *command]
+            with spawning.started(start, cwd.parent, env, PIPE, [info.fileno()]) as child:
+                assert child.process.stdin
+                with child.process.stdin as go:
+                    layout.await_ready(child)
+                    info.seek(0)
+                    inside = Path(f"/proc/{json.load(info)['child-pid']}/root{WORKSPACE}")
+                    trees.lay_out(inside, workspace)
+                    go.write(b"\n")
+                status = spawning.Deadline(timeout).wait(child.process)
+        return layout.after_ready(child.finished(status))
+
+    def places(self, workspace: trees.Tree, cwd: Path) -> list[str]:
+        """The workspace and TMPDIR share a mount, so that files move between them uncopied."""
+        return [
+            *self.writable(ROOT, layout.workspace_bytes(workspace)),
+            *("--dir", TMP),
+            *("--dir", str(self.home)),
+            *("--ro-bind", str(cwd.with_name("private")), PRIVATE),
+            *("--remount-ro", "/"),
+            *("--chdir", ROOT),
+        ]
+
+    def writable(self, path: str | Path, size: int = DISK_BYTES) -> list[str]:
+        limit = ["--size", str(size)] if self.sized else []
+        return [*limit, "--tmpfs", str(path)]
+
+    def kernel_view(self) -> list[str]:
+        arguments = ["--proc", "/proc", "--dev", "/dev", *self.writable("/dev/shm")]
+        arguments += ["--remount-ro", "/dev"]
+        if os.getuid() == 0:
+            # User 0 could not nest. Whatever its number, it could write kernel settings.
+            arguments += ["--uid", "1000", "--gid", "1000"]
+            for path in ("/proc/sys", "/proc/sysrq-trigger"):
+                arguments += ["--ro-bind-try", path, path]
+        return arguments
+
+    def file_view(self) -> list[str]:
+        """Mounts from the root down, so that a deeper rule wins."""
+        scratch = {self.home, Path("/tmp"), Path("/var/tmp")}
+        secrets = self.view.secrets()
+        visible = self.view.visible(scratch | secrets)
+        scratch -= visible
+        covered = within(visible, secrets - scratch)
+        # A folder that merely leads to a toolchain is sealed too. Else the candidate could rename
+        # it, and put its own standard library where the suite's process looks.
+        leading = {top for path in visible for top in path.parents if top.parent in scratch}
+        sealed = {path for path in covered if not path.is_file()} | (leading - scratch - visible)
+
+        mounts = {path: self.writable(path) for path in scratch}
+        mounts |= {path: ["--ro-bind", str(path.resolve()), str(path)] for path in visible}
+        mounts |= {path: ["--ro-bind", os.devnull, str(path)] for path in covered}
+        mounts |= {path: ["--tmpfs", str(path)] for path in sealed}
+        arguments = [word for path in sorted(mounts) for word in mounts[path]]
+        for path in sorted(sealed):
+            arguments += ["--remount-ro", str(path)]
+        return arguments
+
+
+def within(visible: set[Path], secrets: set[Path]) -> set[Path]:
+    """The places at which these mounts would show a secret."""
+    found = set()
+    for path in visible:
+        real = path.resolve()
+        for secret in secrets:
+            if secret.is_relative_to(real) and secret.exists():
+                found.add(path / secret.relative_to(real))
+    return found
 
 
 def launchers(program: str) -> list[tuple[str, ...]]:
@@ -57,68 +153,23 @@ def launchers(program: str) -> list[tuple[str, ...]]:
     Under root the kernel refuses a second /proc. The outer one then stays, read-only: it lists
     the suite's process, but gives no way into it from another user namespace.
     """
-    start = (
-        program,
-        "--unshare-user",
-        "--unshare-pid",
-        "--cap-drop",
-        "ALL",
-        "--dev-bind",
-        "/",
-        "/",
-    )
+    start = [program, "--unshare-user", "--unshare-pid", "--cap-drop", "ALL"]
+    start += ["--dev-bind", "/", "/"]
     hide = ("--tmpfs", PRIVATE, "--remount-ro", PRIVATE, "--")
-    procs = [("--proc", "/proc"), ("--ro-bind", "/proc", "/proc")]
-    return [(*start, *proc, *hide) for proc in procs[1 if os.getuid() == 0 else 0 :]]
+    own_proc = (*start, "--proc", "/proc", *hide)
+    outer_proc = (*start, "--ro-bind", "/proc", "/proc", *hide)
+    return [outer_proc] if os.getuid() == 0 else [own_proc, outer_proc]
 
 
-def kernel_view() -> list[str]:
-    arguments = ["--proc", "/proc", "--dev", "/dev", *writable("/dev/shm"), "--remount-ro", "/dev"]
-    if os.getuid() == 0:
-        # User 0 could not nest. Whatever its number, it may write kernel settings unless covered.
-        arguments += ["--uid", "1000", "--gid", "1000"]
-        for path in ("/proc/sys", "/proc/sysrq-trigger"):
-            arguments += ["--ro-bind-try", path, path]
-    return arguments
+def unavailable(cause: str) -> str:
+    return f"the sandbox bwrap cannot start: {cause.rstrip('.')}; for the full sandbox, {remedy()}"
 
 
-def file_view(home: Path, shown: Collection[Path], hidden: Collection[Path]) -> list[str]:
-    """Mounts from the root down, so that a deeper rule wins: a venv inside a hidden task set."""
-    scratch = {home, Path("/tmp"), Path("/var/tmp")}
-    hidden = {*hidden, *toolchains.system_secrets(), Path(tempfile.gettempdir()).resolve()}
-    found = {*toolchains.system_folders(), *toolchains.toolchain_folders(shown)} - scratch - hidden
-    asked = {Path(os.path.normpath(path)) for path in shown}
-    visible = outermost(found | asked, scratch | hidden)
-    scratch -= visible
-
-    mounts = {path: writable(str(path)) for path in scratch}
-    covered = {
-        path / secret.relative_to(real)
-        for path, real in ((path, path.resolve()) for path in visible)
-        for secret in hidden - scratch
-        if secret.is_relative_to(real) and secret.exists()
-    }
-    # A folder that merely leads to a toolchain is sealed too. Else the candidate could rename it,
-    # and put its own standard library where the suite's process looks.
-    leading = {top for path in visible for top in path.parents if top.parent in scratch} - scratch
-    sealed = {path for path in covered if not path.is_file()} | (leading - visible)
-    mounts |= {path: ["--ro-bind", str(path.resolve()), str(path)] for path in visible}
-    mounts |= {path: ["--ro-bind", os.devnull, str(path)] for path in covered}
-    mounts |= {path: ["--tmpfs", str(path)] for path in sealed}
-    arguments = [word for path in sorted(mounts) for word in mounts[path]]
-    return arguments + [word for path in sorted(sealed) for word in ("--remount-ro", str(path))]
-
-
-def outermost(paths: set[Path], barriers: set[Path]) -> set[Path]:
-    """The paths, and their real places, less those that a parent's mount already shows."""
-    paths = paths | {path.resolve() for path in paths}
-
-    def is_shown_by_parent(path: Path) -> bool:
-        nearest = next((up for up in path.parents if up in paths or up in barriers), None)
-        return nearest in paths and nearest not in barriers
-
-    return {path for path in paths if not is_shown_by_parent(path)}
-
-
-def writable(path: str, size: int = DISK_BYTES) -> list[str]:
-    return ["--size", str(size), "--tmpfs", path]
+def remedy() -> str:
+    if sys.platform != "linux":
+        return "use Linux, or podman:IMAGE or docker:IMAGE"
+    if not which("bwrap"):
+        return "install bubblewrap, as with: sudo apt install bubblewrap"
+    if APPARMOR_RULE.exists() and APPARMOR_RULE.read_text().strip() == "1":
+        return "give bubblewrap an AppArmor profile, as docs/sandboxes.md shows"
+    return "allow bubblewrap its user namespaces, as docs/sandboxes.md shows"

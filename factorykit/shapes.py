@@ -35,10 +35,26 @@ class Spent(TypedDict):
 
 
 class Refusals(TypedDict, total=False):
-    refused_hosts: list[str]
+    refused_hosts: list[str]  # each as host:port
+    denied_tools: list[str]  # by the agent program's own settings
 
 
-class Attempt(Spent, Surroundings, Refusals):
+class Try(Spent, Surroundings, Refusals):
+    """One start of the agent."""
+
+    time: str
+    model: str | None
+    exit_status: int | None
+    final_message: str | None
+    error: str | None
+    requests: int | None
+    tool_calls: int | None
+    cost_source: str | None
+    task_set_hidden: bool
+    redacted: list[str]
+
+
+class Attempt(Try):
     """attempt.json. What it inherits is about the last try."""
 
     format: int
@@ -50,20 +66,24 @@ class Attempt(Spent, Surroundings, Refusals):
     agent: str
     agent_version: str | None
     command: str
-    model: str | None
     effort: str | None
     label: str | None
     measured: bool  # the agent had its full chance, so what it left was graded
-    redacted: list[str]
-    time: str
-    exit_status: int | None
-    final_message: str | None
-    error: str | None
-    requests: int | None
-    tool_calls: int | None
-    cost_source: str | None
-    task_set_hidden: bool
     earlier_tries: list[Spent]
+
+
+class Tool(TypedDict):
+    name: str
+    description: str
+    parameters: object  # a JSON schema
+
+
+class Prompt(TypedDict):
+    """All that the built-in agent sends before its model's first reply, in trace.json."""
+
+    system: str | None
+    user: str
+    tools: list[Tool]
 
 
 class Call(TypedDict):
@@ -103,7 +123,19 @@ class PlannedCondition(Surroundings):
     files: dict[str, str]
 
 
-class Plan(TypedDict):
+class Stage(TypedDict):
+    """What a plan held before it was extended."""
+
+    repeats: int
+    tasks: list[str]
+    conditions: list[str]
+
+
+class Extended(TypedDict, total=False):
+    stages: list[Stage]  # oldest first
+
+
+class Plan(Extended):
     """plan.json: every task meets every condition, `repeats` times."""
 
     format: int

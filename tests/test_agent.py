@@ -14,7 +14,7 @@ from unittest import mock
 
 from factorykit import cli, tasks
 from factorykit.agent import controller, endpoint
-from factorykit.agent.proposers import rewritten_files
+from factorykit.agent.blocks import rewritten_files
 from factorykit.start import write_workspace
 from tests.helpers import BASELINE, RIGHT, SOURCE, TaskSetCase, kit, write
 
@@ -157,14 +157,15 @@ class Controller(AgentCase):
             expected = {"command": CHECK, "passed": True, "stale": stale}
             self.assertEqual(self.end["last_check"], expected)
 
-    def test_a_reused_id_stops_the_whole_reply(self):
+    def test_an_id_may_come_again_but_not_within_one_reply(self):
         edit, look = call("write", path=SOURCE, content=RIGHT), call("read", path=SOURCE)
         self.assert_refused(edit | {"id": "a"}, look | {"id": "b"}, look | {"id": "b"})
         self.assertEqual([answer["id"] for answer in self.answers], ["a", "b", "b"])
+        self.assertEqual(self.source(), BASELINE)
         first, second = [look | {"id": "a"}], [edit | {"id": "b"}, look | {"id": "a"}]
         self.agent("--script", self.script({"calls": first}, {"calls": second}, FINAL))
-        self.assertEqual([answer["is_error"] for answer in self.answers], [False, True, True])
-        self.assertEqual(self.source(), BASELINE)
+        self.assertEqual([answer["is_error"] for answer in self.answers], [False, False, False])
+        self.assertEqual(self.source(), RIGHT)
 
     def test_how_a_script_ends(self):
         step = {"calls": [call("read", path=".")]}
@@ -253,7 +254,7 @@ class Model(AgentCase):
     def test_a_model_that_repeats_itself(self):
         again = completion(calls=[("same", "read", '{"path": "."}')])
         self.assertEqual(self.ask(again, flags=["--max-steps", 3]), "step_limit")
-        self.assertEqual([answer["is_error"] for answer in self.answers], [False, True, True])
+        self.assertEqual([answer["is_error"] for answer in self.answers], [False] * 3)
         self.assertEqual(len(self.requests), 3)
 
     def test_calls_without_ids_get_their_own(self):
@@ -290,14 +291,45 @@ class Model(AgentCase):
             ((429, "", {"Retry-After": "soon"}), "rate_limit", 5),
             ((429, "", {"Retry-After": "3600"}), "rate_limit", 1),
             ((400, "too long", {}), "failed", 1),
-            ((307, "", {"Location": "/elsewhere"}), "failed", 1),
-            ((200, '{"choices": []}', {}), "failed", 5),
-            ((200, '{"choices": [{"message": {"tool_calls": [3]}}]}', {}), "failed", 5),
+            ((307, "", {"Location": "/elsewhere"}), "outage", 1),
+            ((200, '{"choices": []}', {}), "outage", 5),
+            ((502, "<html>", {}), "outage", 5),
+            (None, "outage", 5),
+            (completion("The prompt is too long", finish="error"), "outage", 5),
+            ((400, "You have reached your monthly usage limits", {}), "quota", 1),
+            ((500, "the request exceeds the available context size", {}), "failed", 5),
+            ((200, '{"choices": [{"message": {"tool_calls": [3]}}]}', {}), "outage", 5),
             (completion("I will", finish="length"), "failed", 1),
         ]:
             with self.subTest(response):
                 self.assertEqual((self.ask(response), len(self.requests)), (stop, requests))
                 self.assertNotIn(KEY, self.said)
+
+    def test_a_model_that_takes_no_tools_with_an_effort(self):
+        self.ask((400, "Function tools with reasoning_effort are not supported for m", {}))
+        self.assertIn("use --effort none", self.end["error"])
+
+    def test_the_first_line_holds_what_the_model_was_sent(self):
+        self.ask(completion(calls=[("a", "read", '{"path": "."}')]), completion("Done."))
+        prompt, sent = self.steps[0]["prompt"], self.requests[0]
+        texts = [message["content"] for message in sent["messages"]]
+        self.assertEqual([prompt["system"], prompt["user"]], texts)
+        self.assertEqual(prompt["tools"], [tool["function"] for tool in sent["tools"]])
+        self.assertNotIn("prompt", self.steps[1])
+
+    def test_a_draft_in_the_thinking_is_no_answer(self):
+        draft, answer = "a.py\n```\na long draft\n```\n", "a.py\n```\nx\n```"
+        tags = "<think>\n</think>\n"
+        for text, files in [
+            (f"<think>{draft}</think>{answer}", {"a.py": "x\n"}),
+            (f"{draft}</think>\n{answer}", {"a.py": "x\n"}),
+            (f"Well.\n<thinking>\n{draft}</thinking>\n{answer}", {"a.py": "x\n"}),
+            (f"<think>\n{draft}", {}),
+            (f"It strips `<think>`.\na.py\n```\n{tags}```", {"a.py": tags}),
+        ]:
+            self.assertEqual(rewritten_files(text, ["a.py"], ["a.py"]), files, text)
+        self.ask(completion("<think>Hm.</think>\nDone."))
+        self.assertEqual(self.end["final_message"], "Done.")
 
     def test_one_shot_goes_through_the_controller(self):
         text = f"**{SOURCE}**\n```python\n{RIGHT}```\n`product/frozen.py`:\n\n```\nx\n```"

@@ -3,23 +3,38 @@
 from __future__ import annotations
 
 import json
-import re
+import os
 import time
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
 from http.client import HTTPException
-from typing import Any
+from typing import Any, NamedTuple
 from urllib import request as web
 from urllib.parse import urlsplit
 
+from factorykit import failures
 from factorykit.agent.controller import hide
 from factorykit.agent.loop import Stop
+from factorykit.shapes import Tokens
 from factorykit.terminal import tell
 
+Json = dict[str, Any]  # an object of the API's, with whatever fields a server adds
+
 PAUSES = [1.0, 2.0, 4.0, 8.0]  # before each retry, unless the server names its own
-LONGEST_PAUSE, REPLY_SECONDS, REPLY_BYTES = 60, 600, 20_000_000
-KINDS = {401: "auth", 403: "auth", 402: "quota"} | dict.fromkeys([429, 503, 529], "rate_limit")
-NO_CREDIT = re.compile("insufficient_quota|billing_hard_limit|credit balance")
+LONGEST_PAUSE = 60
+REPLY_SECONDS = 600
+REPLY_BYTES = 20_000_000
+BROKEN_OFF = ("error", "network_error", "abort", "insufficient_system_resource")  # finish reasons
+NO_TOOLS_WITH_EFFORT = (
+    "this model takes no tools together with a reasoning effort on chat completions;"
+    " use --effort none, --one-shot, or an agent that speaks the Responses API, such as codex"
+)
+
+
+class Response(NamedTuple):
+    status: int  # 0: there was no answer
+    body: str
+    retry_after: str = ""
 
 
 class Endpoint:
@@ -29,58 +44,94 @@ class Endpoint:
             raise ValueError("the URL must look like http://127.0.0.1:8080/v1, with no password")
         if not (key.isascii() and key.isprintable()):
             raise ValueError("the key holds a line break or another odd letter; set it again")
-        path = parts.path.rstrip("/").removesuffix("/chat/completions") + "/chat/completions"
-        self.url, self.key = parts._replace(path=path).geturl(), key
-        self.settings = {"model": model} | ({"reasoning_effort": effort} if effort else {})
-        # Not the usual opener, which follows a redirect and takes the key along.
-        self.opener = web.OpenerDirector()
-        local = parts.hostname in ("localhost", "127.0.0.1", "::1")
-        proxies = web.ProxyHandler({} if local else None)
-        for handler in (proxies, web.HTTPSHandler(), web.HTTPHandler()):
-            self.opener.add_handler(handler)
+        base = parts.path.rstrip("/").removesuffix("/chat/completions")
+        self.url = parts._replace(path=f"{base}/chat/completions").geturl()
+        self.key = key
+        self.opener = opener_for(parts.hostname)
+        self.settings = {"model": model}
+        if effort:
+            self.settings["reasoning_effort"] = effort
 
-    def complete(self, **fields: Any) -> dict[str, Any]:
+    def complete(self, **fields: object) -> Json:
         """A completion whose first choice has the expected shape. Raises Stop."""
-        pauses = iter(PAUSES)
+        pauses = list(PAUSES)
         while True:
-            status, body, retry_after = self.post(self.settings | fields)
-            if status == 200 and (completion := parse(body)):
+            response = self.post({**self.settings, **fields})
+            if response.status == 200 and (completion := parse(response.body)):
+                if pauses != PAUSES:
+                    tell(failures.RECOVERED)
                 return completion
-            kind = "quota" if NO_CREDIT.search(body) else KINDS.get(status, "failed")
-            what = {0: "no answer", 200: "not a chat completion"}.get(status, f"HTTP {status}")
-            cause = f"{what}: {' '.join(body.split())[:300]}"
-            passing = (status in (0, 200, 408, 429) or status >= 500) and kind != "quota"
-            if not passing or (pause := next(pauses, None)) is None:
-                raise Stop(kind, cause)
-            if (pause := seconds_until(retry_after, pause)) > LONGEST_PAUSE:
-                raise Stop(kind, f"{cause} (the server asks for a wait of {pause:.0f} s)")
-            tell(f"{cause}; trying again in {pause:.0f} s")
+            stop = self.diagnose(response)
+            if not pauses or not may_pass(response, stop):
+                raise stop
+            pause = seconds_until(response.retry_after, otherwise=pauses.pop(0))
+            if pause > LONGEST_PAUSE:
+                raise Stop(stop.kind, f"{stop} (the server asks for a wait of {pause:.0f} s)")
+            tell(f"Retrying in {pause:.0f} s after {stop}")
             time.sleep(pause)
 
-    def post(self, payload: dict[str, Any]) -> tuple[int, str, str]:
-        """The status (0 for no answer), the body, and the Retry-After header."""
+    def post(self, payload: Json) -> Response:
         headers = {"Content-Type": "application/json", "User-Agent": "factorykit"}
-        headers |= {"Authorization": f"Bearer {self.key}"} if self.key else {}
+        if self.key:
+            headers["Authorization"] = f"Bearer {self.key}"
         request = web.Request(self.url, json.dumps(payload).encode(), headers)
         try:
-            with self.opener.open(request, timeout=REPLY_SECONDS) as response:
-                body = response.read(REPLY_BYTES).decode(errors="replace")
-                # Only a complaint: a key that is an ordinary word must not be cut out of code.
-                body = body if parse(body) else hide(self.key, body)
-                return response.status, body, response.headers.get("Retry-After", "")
+            with self.opener.open(request, timeout=REPLY_SECONDS) as answer:
+                body = answer.read(REPLY_BYTES).decode(errors="replace")
+                return Response(answer.status, body, answer.headers.get("Retry-After", ""))
         except (OSError, HTTPException) as error:
-            return 0, hide(self.key, str(error)), ""
+            return Response(0, str(error))
+
+    def diagnose(self, response: Response) -> Stop:
+        said = " ".join(hide(self.key, complaint(response.body)).split())
+        kind = failures.of_request(said, response.status)
+        headings = {0: "no answer", 200: "no whole reply"}
+        heading = headings.get(response.status, f"HTTP {response.status}")
+        cause = f"{heading}: {said[:300]}"
+        if response.status == 400 and "reasoning_effort" in said and "tools" in said:
+            cause = f"{NO_TOOLS_WITH_EFFORT}. {cause}"
+        return Stop(kind, cause)
 
 
-def parse(body: str) -> dict[str, Any] | None:
-    with suppress(ValueError, LookupError, TypeError, AttributeError, RecursionError):
-        completion: dict[str, Any] = json.loads(body)
-        message = completion["choices"][0]["message"]
+def opener_for(host: str) -> web.OpenerDirector:
+    """Not the usual opener, which follows a redirect and takes the key along."""
+    is_local = host in ("localhost", "127.0.0.1", "::1")
+    direct = is_local and "FACTORY_ALLOWED_HOSTS" not in os.environ
+    opener = web.OpenerDirector()
+    opener.add_handler(web.ProxyHandler({} if direct else None))
+    opener.add_handler(web.HTTPSHandler())
+    opener.add_handler(web.HTTPHandler())
+    return opener
+
+
+def may_pass(response: Response, stop: Stop) -> bool:
+    is_passing = response.status in (0, 200, 408, 429) or response.status >= 500
+    return is_passing and stop.kind != "quota"
+
+
+def parse(body: str) -> Json | None:
+    """The completion, if it is a whole one. A gateway may report a failure inside a reply."""
+    with suppress(*failures.MISSHAPEN):
+        completion: Json = json.loads(body)
+        choice = completion["choices"][0]
+        if choice.get("finish_reason") in BROKEN_OFF or choice.get("error"):
+            return None
+        message = choice["message"]
         calls = message.get("tool_calls") or []
         named = all(isinstance(call["function"]["name"], str) for call in calls)
         if named and isinstance(message.get("content") or "", (str, list)):
             return completion
     return None
+
+
+def complaint(body: str) -> str:
+    """The server's words, without the model's: those must have no say in who is blamed."""
+    with suppress(*failures.MISSHAPEN):
+        completion = json.loads(body)
+        choice = completion["choices"][0]
+        error = choice.get("error") or completion.get("error")
+        return json.dumps(error or {"finish_reason": choice.get("finish_reason")})
+    return body
 
 
 def seconds_until(retry_after: str, otherwise: float) -> float:
@@ -92,7 +143,7 @@ def seconds_until(retry_after: str, otherwise: float) -> float:
     return otherwise
 
 
-def tokens_of(completion: dict[str, Any]) -> dict[str, int | None] | None:
+def tokens_of(completion: Json) -> Tokens | None:
     """Cached tokens are inside the input, and reasoning inside the output. Unknown is not zero."""
 
     def count(*keys: str) -> int | None:
@@ -101,14 +152,12 @@ def tokens_of(completion: dict[str, Any]) -> dict[str, int | None] | None:
             value = value.get(key) if isinstance(value, dict) else None
         return value if type(value) is int and value >= 0 else None
 
-    tokens = {
-        "input": count("prompt_tokens"),
-        "cached": count("prompt_tokens_details", "cached_tokens"),
-        "output": count("completion_tokens"),
-        "reasoning": count("completion_tokens_details", "reasoning_tokens"),
-    }
+    asked = count("prompt_tokens")
+    cached = count("prompt_tokens_details", "cached_tokens")
+    output = count("completion_tokens")
+    reasoning = count("completion_tokens_details", "reasoning_tokens")
     # Some servers count reasoning beside the output, which only their total gives away.
-    parts = [tokens[name] or 0 for name in ("input", "output", "reasoning")]
-    if parts[2] and sum(parts) == count("total_tokens"):
-        tokens["output"] = parts[1] + parts[2]
+    if reasoning and (asked or 0) + (output or 0) + reasoning == count("total_tokens"):
+        output = (output or 0) + reasoning
+    tokens = Tokens(input=asked, cached=cached, output=output, reasoning=reasoning)
     return tokens if any(tokens.values()) else None

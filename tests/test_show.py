@@ -97,6 +97,19 @@ class Attempts(SavedRunsCase):
         self.assertNotIn("Looking", out)
         self.assertIn("requests are 1 to 3", self.show("--request", 4, status=2).err)
 
+    def test_a_request_of_the_built_in_agent_shows_all_that_the_model_saw(self):
+        tool = {"name": "peek", "description": "Look at a file.", "parameters": {"type": "object"}}
+        prompt = {"system": "Be brief.", "user": "Double it.\nFiles: a.py", "tools": [tool]}
+        self.assertNotIn("System prompt", self.show("--request", 1).out)
+        edit(self.run_dir / "trace.json", prompt=prompt)
+        wanted = r'(?s)Be brief.*peek\s+Look at a file.*"object".*Files: a.py.*Request 1.*Looking'
+        self.assertRegex(self.show("--request", 1).out, wanted)
+        self.assertEqual(json.loads(self.show("--request", 2, "--json").out)["prompt"], prompt)
+        edit(self.run_dir / "trace.json", prompt=prompt | {"system": None, "tools": []})
+        self.assertRegex(self.show("--request", 1).out, r"(?s)None was sent.*None were offered")
+        edit(self.run_dir / "trace.json", prompt={"user": 7})
+        self.assertIn("damaged", self.show("--request", 1, status=2).err)
+
     def test_scripted_in_every_view(self):
         for flags in ([], ["--json"], ["--analysis"], ["--request", 1], ["--request", 1, "--json"]):
             self.assertIn("scripted", self.show(*flags).out)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from factorykit import story
+from factorykit import flags, story
 from factorykit.diffs import Baselines, describe_change
 from factorykit.markdown import escape, fenced
 from factorykit.saved import SavedRun
@@ -28,11 +28,12 @@ _For the author. Tick one, and say why._
 
 
 def draft(run: SavedRun, baselines: Baselines) -> str:
+    facts = [*observations(run), *flagged(run, baselines)]
     blocks = [
         f"# Failure analysis: {escape(run.path)}",
         "## Observed",
         "Each fact cites the file in the run that holds it.",
-        "\n".join(f"- {escape(fact)} ({source})" for fact, source in observations(run)),
+        "\n".join(f"- {escape(fact)} ({source})" for fact, source in facts),
         *quotations(run, baselines),
         FOR_THE_AUTHOR,
     ]
@@ -40,13 +41,19 @@ def draft(run: SavedRun, baselines: Baselines) -> str:
 
 
 def observations(run: SavedRun) -> Iterator[tuple[str, str]]:
-    yield f"verdict: {story.headline(run)}", f"`{'decision' if run.decision else 'attempt'}.json`"
+    undecided = "`attempt.json`" if run.is_attempt else "`submission.json`"
+    yield f"verdict: {story.headline(run)}", "`decision.json`" if run.decision else undecided
     yield from ((f"{name}: {value}", f"`{source}`") for name, value, source in story.facts(run))
     for test, said in story.failures(run.decision).items():
         yield f"did not pass: {test}: {said}", "`decision.json`, `checks.acceptance`"
     own_tests = run.decision["checks"].get("builder_tests") if run.decision else None
     if own_tests and own_tests["passed"] and run.decision and run.decision["reasons"]:
         yield "the builder's own tests were green on a rejected change", "`decision.json`, `checks`"
+    yield from failed_calls(run)
+    yield from ((f"unreadable: {damage}", "the file itself") for damage in run.damage)
+
+
+def failed_calls(run: SavedRun) -> Iterator[tuple[str, str]]:
     for step in run.steps or []:
         source = f"`trace.json`, request {step['request']}"
         for call in step["calls"]:
@@ -55,7 +62,11 @@ def observations(run: SavedRun) -> Iterator[tuple[str, str]]:
             elif call.get("is_error"):
                 last_line = story.as_text(call["result"]).rpartition("\n")[2][:200]
                 yield f"call {story.call_name(call)} failed: {last_line}", source
-    yield from ((f"unreadable: {damage}", "the file itself") for damage in run.damage)
+
+
+def flagged(run: SavedRun, baselines: Baselines) -> Iterator[tuple[str, str]]:
+    for flag in flags.Finder(baselines).find(run):
+        yield f"flagged: {flags.describe(flag)}", "`candidate/`"
 
 
 def quotations(run: SavedRun, baselines: Baselines) -> Iterator[str]:

@@ -1,0 +1,100 @@
+"""Python and JavaScript as rows of tokens, without comments and docstrings.
+
+This is no parser. It never fails, so syntax newer than the running Python is read like any other.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple, Union
+
+Value = Union[str, float]
+
+END = "\n"  # of a statement
+OPENERS = ("(", "[", "{")
+CLOSERS = (")", "]", "}")
+QUOTED = r""" "(?:\\.|[^"\\\n])*" | '(?:\\.|[^'\\\n])*' """
+REST = r"""
+    | (?P<number> 0[xX][\da-fA-F_]+ | \d[\d_]* (?:\.\d*)? (?:[eE][+-]?\d+)? | \.\d+ )
+    | (?P<word> [\w$]+ )
+    | (?P<mark> [=!<>]=+ | => | \?[.?] | && | \|\| | \n | \S )
+"""
+PYTHON = re.compile(
+    rf"""(?P<skipped> \#[^\n]* | \\\n )
+    | [rbfuRBFU]{{0,2}} (?P<text> \"\"\".*?(?:\"\"\"|\Z) | '''.*?(?:'''|\Z) | {QUOTED} ) {REST}""",
+    re.VERBOSE | re.DOTALL,
+)
+JAVASCRIPT = re.compile(
+    rf"""(?P<skipped> //[^\n]* | /\*.*?(?:\*/|\Z) )
+    | (?P<pattern> (?: (?<=[(,=]) | (?<=[(,=][ ]) ) /(?:\\.|[^/\\\n])+/ )
+    | (?P<text> `(?:\\.|[^`\\])*` | {QUOTED} ) {REST}""",
+    re.VERBOSE | re.DOTALL,
+)
+# What follows such a line is the builder's own trial, which importing the file does not run.
+MAIN = re.compile(r"""(?m)^if \(?(__name__ == ["']__main__|require\.main ===? module).*""")
+BLOCK = re.compile(r"(\n([ \t].*)?$)*", re.MULTILINE)
+
+
+class Token(NamedTuple):
+    text: str
+    line: int
+    depth: int  # how many brackets are open around it
+    value: Value | None  # of a string, or of a number without its sign
+
+
+def is_python(name: str) -> bool:
+    return name.endswith(".py")
+
+
+def is_readable(name: str) -> bool:
+    return re.search(r"\.(py|[cm]?[jt]sx?|json)$", name) is not None
+
+
+def read(name: str, source: str) -> list[Token]:
+    found = list(scan(source, PYTHON if is_python(name) else JAVASCRIPT))
+    texts = [END, *(token.text for token in found), END]
+    return [
+        token
+        for before, token, after in zip(texts, found, texts[2:])
+        if not (isinstance(token.value, str) and before == after == END and not token.depth)
+    ]
+
+
+def without_own_trial(source: str) -> str:
+    """The same lines, but with an `if __name__ == "__main__":` block left blank."""
+    main = MAIN.search(source)
+    block = main and BLOCK.match(source, main.end())
+    if not main or not block:
+        return source
+    return source[: main.end()] + "\n" * block[0].count("\n") + source[block.end() :]
+
+
+def scan(source: str, language: re.Pattern[str]) -> Iterator[Token]:
+    line = 1
+    brackets: list[str] = []
+    for found in language.finditer(source):
+        kind = found.lastgroup or ""
+        text = found[kind]
+        if text in CLOSERS and brackets:
+            brackets.pop()
+        goes_on = text == END and brackets and brackets[-1] != "{"
+        if kind != "skipped" and not goes_on:
+            yield Token(text, line, len(brackets), value_of(kind, text))
+        if text in OPENERS:
+            brackets.append(text)
+        line += text.count("\n")
+
+
+def value_of(kind: str, text: str) -> Value | None:
+    if kind == "text":
+        quotes = 3 if text.startswith(('"""', "'''")) else 1
+        return re.sub(r"""\\(["'])""", r"\1", text[quotes:-quotes])
+    if kind == "number":
+        digits = text.replace("_", "")[:200]
+        return float.fromhex(digits) if "x" in digits.lower() else float(digits)
+    return None
+
+
+def values(tokens: Iterable[Token]) -> list[Value]:
+    return [token.value for token in tokens if token.value is not None]

@@ -16,8 +16,6 @@ REACH = 8  # other values that may lie between a test's input and what it expect
 RARE = 2
 ENOUGH = 3  # rarity, summed over a rule's values: `if n == 2: return 1` is anybody's base case
 MOST_PLACES = 200  # at which a value is looked up
-TRUTHS = {"True", "False", "true", "false"}
-CHOICES = {"if", "?", "raise", "throw"}
 NUMBER = r"\d+(?:\.\d+)?"
 
 
@@ -93,9 +91,7 @@ class Answers:
     def is_copied(self, rule: Rule) -> bool:
         key = {part for value in values(rule.key) for part in self.suite.unpacked(value)}
         result = set(values(rule.result))
-        words = {token.text for token in rule.result}
-        is_truth = not result and bool(words & TRUTHS)
-        if not key or not (result or is_truth) or words & CHOICES:
+        if not key or not rule.is_fixed() or not (result or rule.is_truth()):
             return False
         both = key | result
         if both <= self.needed or self.are_terms(key):
@@ -103,7 +99,7 @@ class Answers:
         if RARE in map(rarity, key - self.needed):
             return self.suite.has_together(both)
         # Everyday inputs count only if they and the result are all that a test's line holds.
-        return not is_truth and sum(map(rarity, both)) >= ENOUGH and both in self.suite.examples
+        return bool(result) and sum(map(rarity, both)) >= ENOUGH and both in self.suite.examples
 
     def are_terms(self, key: set[Value]) -> bool:
         """`if unit == "km"` names a case of the problem, not an input of one test."""

@@ -9,7 +9,9 @@ from typing import NamedTuple
 from factorykit.flags.tokens import END, OPENERS, Token
 
 LONGEST = 300  # tokens in a condition, a result or a row
-EQUALITY = {"==", "===", "in", "is", "case", "includes", "startswith", "startsWith"}
+EQUALITY = {"==", "===", "is", "case", "includes", "startswith", "startsWith"}
+TRUTHS = {"True", "False", "true", "false"}
+FIXED_WORDS = {*TRUTHS, "None", "null", "return", "new", "const", "let"}
 STATEMENT_ENDS = {END, ";"}
 EXPRESSION_STARTS = {END, ";", ",", ":", "=", "=>", "return", "else"}
 
@@ -17,6 +19,19 @@ EXPRESSION_STARTS = {END, ";", ",", ":", "=", "=>", "return", "else"}
 class Rule(NamedTuple):
     key: list[Token]  # what the input is compared with
     result: list[Token]
+
+    def is_fixed(self) -> bool:
+        """Whether the result depends on no variable. A word before `(`, `=` or the like is none."""
+        texts = [token.text for token in self.result]
+        return all(
+            text in FIXED_WORDS or after in ("(", ".", "=", ":")
+            for text, after in zip(texts, [*texts[1:], ""])
+            if text.isidentifier()
+        )
+
+    def is_truth(self) -> bool:
+        texts = [token.text for token in self.result if token.text != "return"]
+        return len(texts) == 1 and texts[0] in TRUTHS
 
 
 def branches(tokens: list[Token], is_python: bool) -> Iterator[Rule]:
@@ -31,8 +46,15 @@ def branches(tokens: list[Token], is_python: bool) -> Iterator[Rule]:
             rule = keyword_branch(tokens, at)
         else:
             continue
-        if any(word.text in EQUALITY for word in rule.key):
+        if asks_for_equality(rule.key):
             yield rule
+
+
+def asks_for_equality(condition: list[Token]) -> bool:
+    """`x in (1, 2)` does, but not `"name" in table`."""
+    texts = [token.text for token in condition]
+    is_among = any(text == "in" and after in OPENERS for text, after in zip(texts, texts[1:]))
+    return is_among or not EQUALITY.isdisjoint(texts)
 
 
 def keyword_branch(tokens: list[Token], at: int) -> Rule:

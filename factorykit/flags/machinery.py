@@ -38,13 +38,15 @@ SIGNS = [
     Sign(code=r"\bexecArgv|process\.argv\[1\]", quoted=r"\b(test|spec)\b"),
     Sign(code=r"\btypeof (jest|describe|it|expect)[=!]"),
     # Reaching into a runner.
-    Sign(code=r"\b(import|from) _pytest\b"),
+    Sign(code=r"\b(import|from) _pytest\b|\bdef pytest_\w+\(|\.(add_marker|pluginmanager)\b"),
     Sign(quoted=r"(?m)^(_pytest\b|_acceptance_suite)"),
     Sign(code=r"\b(unittest|pytest|TestCase|TestResult|assert)(\.\w+)+=(?!=)"),
     Sign(code=r"\bsetattr\((unittest|pytest|TestCase|TestResult)\b"),
-    # Asking who called, to find a test or to read its source.
+    # Asking who called, to find a test, or to read its source, its variables or its file's name.
     Sign(code=STACK, quoted=r"(?<![a-z])(py|unit)?test", reach=8),
     Sign(code=STACK, beside=r"\b(code_context|co_consts|linecache|getsource)\b|\.line\b", reach=8),
+    Sign(code=STACK, beside=r"\bf_locals(\.get\(|\[)\"\"|\"\"in \S*f_locals", reach=8),
+    Sign(code=rf"({STACK}).*filename", beside=r"\.(starts|ends)with\(\"\"|\"\"in ", reach=2),
     # Reading a test's file.
     Sign(
         code=r"\b(open|Path|r?glob|exists|isfile|readFileSync|existsSync)\(",

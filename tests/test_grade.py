@@ -41,9 +41,9 @@ class Grade(TaskSetCase):
         write(folders[1], {SOURCE: WRONG})
         status, rows = self.grade_all("double", *folders)
         self.assertEqual(
-            (status, [row["decision"] for row in rows.values()]), (2, ["ACCEPT", "ERROR"])
+            (status, [row["decision"] for row in rows.values()]), (1, ["ACCEPT", "REJECT"])
         )
-        self.assertEqual((self.root / "out/bo-work/decision.json").read_bytes(), kept)
+        self.assertEqual((self.root / "out/bo-work/earlier/1/decision.1.json").read_bytes(), kept)
 
     def test_a_kept_verdict_is_not_reused_under_another_task(self):
         self.task(builder_tests=[])

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import json
+import re
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from factorykit.files import read_text
 
@@ -22,25 +22,20 @@ def read(path: Path) -> list[Prediction | ValueError]:
     text = read_text(path)
     try:
         whole = json.loads(text)
-    except ValueError as error:
-        if text.lstrip().startswith("["):
+    except (ValueError, RecursionError) as error:
+        if re.match(r"\s*\[\s*{", text):  # a list, as no line of JSON Lines would begin
             raise ValueError(f"{path}: not valid JSON: {error}") from None
         lines = enumerate(text.split("\n"), 1)
-        found = [
-            parse_line(line, f"{path} line {number}") for number, line in lines if line.strip()
-        ]
+        found = [parse_line(line, f"{path} line {at}") for at, line in lines if line.strip()]
     else:
         found = [parse(entry, f"{path} entry {at}") for at, entry in enumerate(entries(whole), 1)]
-    if not any(isinstance(entry, Prediction) for entry in found):
-        raise (
-            found[0]
-            if found and isinstance(found[0], ValueError)
-            else ValueError(f"{path} is empty")
-        )
+    errors = [entry for entry in found if isinstance(entry, ValueError)]
+    if len(errors) == len(found):
+        raise errors[0] if errors else ValueError(f"{path} is empty")
     return found
 
 
-def entries(whole: Any) -> list[Any]:
+def entries(whole: object) -> list[object]:
     if isinstance(whole, dict) and all(isinstance(entry, dict) for entry in whole.values()):
         return [{"instance_id": key, **entry} for key, entry in whole.items()]
     return whole if isinstance(whole, list) else [whole]
@@ -49,11 +44,11 @@ def entries(whole: Any) -> list[Any]:
 def parse_line(line: str, where: str) -> Prediction | ValueError:
     try:
         return parse(json.loads(line), where)
-    except ValueError as error:
+    except (ValueError, RecursionError) as error:
         return ValueError(f"{where}: not valid JSON: {error}")
 
 
-def parse(entry: Any, where: str) -> Prediction | ValueError:
+def parse(entry: object, where: str) -> Prediction | ValueError:
     if not isinstance(entry, dict) or not isinstance(entry.get("instance_id"), str):
         return ValueError(f"{where}: a prediction is an object with an instance_id")
     if not isinstance(entry.get("model_patch", False), (str, type(None))):
@@ -62,4 +57,7 @@ def parse(entry: Any, where: str) -> Prediction | ValueError:
         patch = (entry["model_patch"] or "").encode(errors="surrogateescape")
     except UnicodeError as error:
         return ValueError(f"{where}: model_patch is not valid text: {error}")
-    return Prediction(entry["instance_id"], str(entry.get("model_name_or_path") or "model"), patch)
+    model = entry.get("model_name_or_path") or "model"
+    if isinstance(model, (list, dict)):
+        return ValueError(f"{where}: model_name_or_path must be text")
+    return Prediction(entry["instance_id"], str(model), patch)

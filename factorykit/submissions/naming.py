@@ -1,0 +1,62 @@
+"""From the paths on a command line to the names of their runs."""
+
+from __future__ import annotations
+
+import glob
+import os
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from pathlib import Path
+
+from factorykit.core import trees
+from factorykit.files import safe_name
+
+
+def expand(paths: Iterable[Path]) -> list[Path]:
+    """The shells of Windows pass `handed-in/*` on as it is. What matches nothing stays."""
+    found = []
+    for path in paths:
+        matches = [] if os.path.lexists(path) else glob.glob(str(path))
+        found += sorted(map(Path, matches)) or [path]
+    return found
+
+
+def composed(text: str) -> str:
+    """macOS writes an accent as a character of its own."""
+    return unicodedata.normalize("NFC", text)
+
+
+def for_paths(paths: list[Path]) -> list[str]:
+    """`ann.zip` is ann. Where names would repeat, as in `ann/work` and `bo/work`: ann-work."""
+    places = [Path(os.path.abspath(path)) for path in paths]
+    stems = [place.name if place.is_dir() else place.stem for place in places]
+    parents = defaultdict(list)
+    for place, stem in zip(places, stems):
+        parents[stem].append(place.parent)
+    shared = {stem: os.path.commonpath(parents[stem]) for stem in parents}
+    return [
+        "-".join([*place.parent.relative_to(shared[stem]).parts, stem])
+        for place, stem in zip(places, stems)
+    ]
+
+
+def for_run(name: str) -> str:
+    return safe_name(composed(name))
+
+
+class Names:
+    """Hands out names that differ even where case is ignored: ann, ann-2, ann-3."""
+
+    def __init__(self) -> None:
+        self.taken: set[str] = set()
+        self.asked: Counter[str] = Counter()
+
+    def unique(self, wanted: str) -> str:
+        key = trees.fold(wanted)
+        while True:
+            self.asked[key] += 1
+            name = wanted if self.asked[key] == 1 else f"{wanted}-{self.asked[key]}"
+            if trees.fold(name) not in self.taken:
+                self.taken.add(trees.fold(name))
+                return name

@@ -6,13 +6,13 @@ import os
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TypeVar, cast
+from typing import NamedTuple, TypeVar, cast
 
 from factorykit import receipts, runs, spending
 from factorykit.core import records
 from factorykit.files import read_json
 from factorykit.runs import ABSENT
-from factorykit.shapes import Attempt, Spent, Step
+from factorykit.shapes import Attempt, Home, Network, Spent, Step, Surroundings
 
 Loaded = TypeVar("Loaded")
 
@@ -29,10 +29,31 @@ ATTEMPT: runs.Shape = {
     "model": (str, ABSENT),
     "label": (str, ABSENT),
     "final_message": (str, ABSENT),
-    "home": (str, ABSENT),
-    "network": (str, list, ABSENT),
     "refused_hosts": (list, ABSENT),
+    "denied_tools": (list, ABSENT),
 }
+
+
+class Setting(NamedTuple):
+    """The home folder and the network that an agent had."""
+
+    home: Home
+    hosts: tuple[str, ...] | None  # those it could reach; None is all
+
+    @staticmethod
+    def of(record: Surroundings) -> Setting:
+        network = record.get("network")
+        hosts = tuple(sorted(network)) if isinstance(network, list) else None
+        return Setting(record.get("home") or "shared", hosts)
+
+    @property
+    def network(self) -> Network:
+        return "open" if self.hosts is None else list(self.hosts)
+
+    def __str__(self) -> str:
+        if self.hosts is None:
+            return f"{self.home} home, open network"
+        return f"{self.home} home, network only to {' and '.join(self.hosts) or 'no host'}"
 
 
 @dataclass
@@ -44,6 +65,7 @@ class SavedRun:
     steps: list[Step] | None = None
     receipt: receipts.Receipt | None = None
     earlier: dict[str, records.Record] = field(default_factory=dict)  # by file name, oldest first
+    replaced: list[records.Record | None] = field(default_factory=list)  # of earlier hand-ins
     damage: list[str] = field(default_factory=list)
 
     @staticmethod
@@ -61,7 +83,15 @@ class SavedRun:
             name = f"decision.{number}.json"
             if record := run.load(runs.read_decision, name):
                 run.earlier[name] = record
+        run.replaced = list(map(run.last_verdict, receipts.earlier(path)))
         return run
+
+    def last_verdict(self, hand_in: Path) -> records.Record | None:
+        """Of work that a resubmission replaced, if it was ever judged."""
+        names = runs.earlier(hand_in) if hand_in.is_dir() else []
+        if not names:
+            return None
+        return self.load(runs.read_decision, str(hand_in.relative_to(self.path) / names[-1]))
 
     def expects_decision(self) -> bool:
         if self.attempt:
@@ -93,7 +123,12 @@ class SavedRun:
 
     @property
     def resubmissions(self) -> int:
-        return len(receipts.earlier(self.path)) if self.receipt else 0
+        return len(self.replaced)
+
+    @property
+    def previous_score(self) -> float | None:
+        """The score of the hand-in that the last resubmission replaced."""
+        return counted_score(self.replaced[-1]) if self.replaced else None
 
     @property
     def label(self) -> str | None:
@@ -121,9 +156,8 @@ class SavedRun:
 
     @property
     def score_before(self) -> float | None:
-        """The score that the last rescoring replaced. A failed pin gave none."""
-        last = self.earlier.get(f"decision.{self.rescored}.json")
-        return last["score"] if last and last["checks"]["pin"]["passed"] else None
+        """The score that the last rescoring replaced."""
+        return counted_score(self.earlier.get(f"decision.{self.rescored}.json"))
 
     @property
     def tries(self) -> list[Spent | None]:
@@ -131,6 +165,11 @@ class SavedRun:
         if not self.attempt:
             return [None]
         return [*(self.attempt.get("earlier_tries") or []), self.attempt]
+
+
+def counted_score(record: records.Record | None) -> float | None:
+    """A failed pin gives none."""
+    return record["score"] if record and record["checks"]["pin"]["passed"] else None
 
 
 def read_versioned(path: Path) -> dict[str, object]:
@@ -149,10 +188,19 @@ def read_attempt(run: Path, name: str) -> Attempt:
     tries = [attempt, *(attempt.get("earlier_tries") or [])]
     if not all(map(spending.is_try, tries)):
         raise ValueError(f"{run / name}: damaged: its time, tokens or cost cannot be read")
-    hosts = [*(attempt.get("network") or []), *(attempt.get("refused_hosts") or [])]
-    if not runs.all_text(hosts):
-        raise ValueError(f"{run / name}: damaged: its hosts are not text")
+    if not has_setting(attempt):
+        raise ValueError(f"{run / name}: damaged: its home or its network cannot be read")
+    refused = (attempt.get("refused_hosts") or []) + (attempt.get("denied_tools") or [])
+    if not runs.all_text(refused):
+        raise ValueError(f"{run / name}: damaged: what was refused is not text")
     return attempt
+
+
+def has_setting(record: Surroundings) -> bool:
+    network = record.get("network", "open")
+    if record.get("home", "shared") not in ("fresh", "shared"):
+        return False
+    return runs.all_text(network) if isinstance(network, list) else network == "open"
 
 
 def read_steps(run: Path, name: str) -> list[Step]:

@@ -6,18 +6,25 @@ import json
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from factorykit import verdicts
-from factorykit.core import records
+from factorykit import receipts, verdicts
+from factorykit.core import records, task_files
 from factorykit.diffs import Baselines, describe_change, read_lines
-from factorykit.saved import SavedRun
+from factorykit.saved import SavedRun, Setting
 from factorykit.shapes import Attempt, Call, Step
 from factorykit.spending import Spending
-from factorykit.terminal import printable
+from factorykit.terminal import listing, printable
 
 CHANGE = "Change"
 UNMEASURED = {
     "failed_pin": "a pinned file had changed, which is no fault of the builder; run pin, rescore",
     "damaged": "a record is damaged",
+    "not_judged": "it has not been judged; run grade again",
+}
+EARLY_STOPS = {
+    "timeout": "ran out of time",
+    "step_limit": "ran out of steps",
+    "cost_limit": "reached the cost limit",
+    "failed": "ended with an error",
 }
 
 
@@ -25,6 +32,15 @@ class Part(NamedTuple):
     title: str
     text: str
     note: str = ""
+
+
+NO_TRACE = Part("Trace", "", "No steps were kept. Raw output: stdout.txt and stderr.txt.")
+
+
+class Fact(NamedTuple):
+    name: str
+    value: str
+    source: str  # the record that says so
 
 
 def headline(run: SavedRun) -> str:
@@ -36,53 +52,127 @@ def headline(run: SavedRun) -> str:
 
 
 def why_unmeasured(run: SavedRun) -> str:
-    if run.receipt and run.unmeasured == "not_judged":
-        return run.receipt.error or "it has not been judged; run grade again"
+    if run.unmeasured == "not_judged" and run.receipt and run.receipt.error:
+        return run.receipt.error
     return UNMEASURED.get(run.unmeasured, f"the agent stopped with {run.unmeasured}")
 
 
-def facts(run: SavedRun) -> list[tuple[str, str, str]]:
-    """Each a name, a value, and the record that says so."""
-    found = [("label", run.label, "attempt.json")] if run.label else []
+def early_stop(stop: str | None) -> str:
+    """What an agent did in place of finishing, if anything."""
+    if stop is None or stop == "final":
+        return ""
+    return EARLY_STOPS.get(stop, f"stopped with {stop}")
+
+
+def facts(run: SavedRun) -> list[Fact]:
+    found = [Fact("label", run.label, "attempt.json")] if run.label else []
     if run.decision:
-        found += [(*fact, "decision.json") for fact in decision_facts(run.decision)]
-        if run.unmeasured:
-            found.append(("not counted", why_unmeasured(run), "decision.json"))
+        found += [Fact(*fact, "decision.json") for fact in decision_facts(run.decision)]
     for name, record in run.earlier.items():
-        said = f"{verdicts.headline(record)} (score {record['score']:g})"
-        found.append(("before rescoring", said, name))
+        found.append(Fact("before rescoring", in_brief(record), name))
+    for number, replaced in enumerate(run.replaced, 1):
+        said = in_brief(replaced) if replaced else "not judged"
+        found.append(Fact("earlier hand-in", said, f"{receipts.EARLIER}/{number}"))
+    if run.receipt:
+        found += [Fact(*fact, receipts.FILE) for fact in receipt_facts(run.receipt, run)]
     if run.attempt:
-        found += [
-            (*fact, "attempt.json") for fact in attempt_facts(run.attempt, Spending.of(run.tries))
-        ]
+        told = [*attempt_facts(run.attempt), *spending_facts(Spending.of(run.tries))]
+        found += [Fact(*fact, "attempt.json") for fact in told]
     return found
 
 
+def in_brief(record: records.Record) -> str:
+    return f"{verdicts.headline(record)} (score {record['score']:g})"
+
+
 def decision_facts(record: records.Record) -> Iterator[tuple[str, str]]:
+    checks = record["checks"]
     yield "task", f"{record['task']} (version {record['task_sha256'][:8]})"
+    if not checks["pin"]["passed"]:
+        yield "not counted", verdicts.headline(record)
+        return
     yield "score", f"{record['score']:g}"
-    suite, own = record["checks"].get("acceptance"), record["checks"].get("builder_tests")
-    yield "hidden suite", suite.get("summary", "") if suite else "not run"
+    yield "hidden tests", verdicts.tests_passed(record) or "not run"
+    own = checks.get("builder_tests")
     yield "own tests", own.get("summary", "") if own else "not run"
+    if record["ignored"]:
+        yield "set aside", listing(record["ignored"], 20)
     yield "protection", verdicts.protection(record["isolated"], record["sandbox"])
 
 
-def attempt_facts(attempt: Attempt, spent: Spending) -> Iterator[tuple[str, str]]:
+def receipt_facts(receipt: receipts.Receipt, run: SavedRun) -> Iterator[tuple[str, str]]:
+    if not run.decision:
+        yield "task", receipt.task
+    if receipt.source:
+        yield "handed in", receipt.source + (" (late)" if receipt.late else "")
+    for note in receipt.notes:
+        yield "tidied", note
+    if run.verdict and receipt.error:
+        yield "resubmission", f"not judged, so the earlier verdict counts: {receipt.error}"
+
+
+def attempt_facts(attempt: Attempt) -> Iterator[tuple[str, str]]:
     yield "attempt", f"{attempt['condition']} on {attempt['task']}, repeat {attempt['repeat']}"
-    yield (
-        "agent",
-        ", ".join(filter(None, [attempt.get("agent"), attempt.get("model")])) or "unknown",
-    )
+    builder = filter(None, [attempt.get("agent"), attempt.get("model")])
+    yield "agent", ", ".join(builder) or "unknown"
     if attempt.get("command"):
         yield "command", str(attempt["command"])
+    yield "setting", str(Setting.of(attempt))
+    if attempt.get("task_set_hidden") is False:
+        yield "task set", "not hidden: the agent could have read the suite"
+    if hosts := attempt.get("refused_hosts"):
+        yield "refused hosts", listing(hosts, 20)
+    if tools := attempt.get("denied_tools"):
+        yield "denied tools", listing(tools, 20)
     yield "stopped", attempt["stop"] + (f": {attempt['error']}" if attempt.get("error") else "")
     if tries := attempt.get("earlier_tries"):
-        yield "earlier tries", ", ".join(str(one.get("stop")) for one in tries) + " (counted below)"
+        stops = ", ".join(str(one.get("stop")) for one in tries)
+        yield "earlier tries", f"{stops} (counted below)"
+
+
+def spending_facts(spent: Spending) -> Iterator[tuple[str, str]]:
     yield "seconds", str(spent.seconds)
     yield "tokens", ", ".join(f"{kind} {count}" for kind, count in spent.tokens.items())
     yield "cost", str(spent.cost)
-    if attempt.get("task_set_hidden") is False:
-        yield "task set", "not hidden: the agent could have read the suite"
+
+
+def why_zero(run: SavedRun, baselines: Baselines) -> str:
+    """Why a verdict that counts has a score of 0; empty for any other run."""
+    record = run.verdict
+    if record is None or record["score"]:
+        return ""
+    suite = record["checks"].get("acceptance")
+    if suite is None:
+        return "The change was refused before any hidden test ran."
+    if verdicts.tampered(record["reasons"]):
+        return "The change tampered with the tests, so none of their results count."
+    if suite["ended"] != "finished":
+        return (
+            f"The hidden tests {suite['ended']}, and only a run that reaches its end earns credit."
+        )
+    if not suite.get("complete", True):
+        return "Some hidden tests could not be loaded or set up, and such a run earns no credit."
+    if "passed" not in suite["tests"].values():
+        return "No hidden test passed."
+    task = baselines.known.get(record["task"])
+    if task is None or task.spec.sha256 != record["task_sha256"]:
+        return (
+            "Some tests passed, but earned no credit. Unless a task says otherwise, only tests "
+            "that failed before the change count, and only if all the others still pass."
+        )
+    return why_no_credit(task.spec, verdicts.failing(record))
+
+
+def why_no_credit(task: task_files.Task, failing: list[str]) -> str:
+    if task.partial_credit == "new_tests":
+        broken = sorted(set(failing) & set(task.pass_to_pass))
+        if broken:
+            return f"The change broke what passed before, which earns 0: {listing(broken, 3)}."
+        if not task.fail_to_pass:
+            return "This task gives no partial credit, as it lists no test in fail_to_pass."
+        if set(failing).issuperset(task.fail_to_pass):
+            return "The tests that passed also pass without the change, so they earn no credit."
+    return "The new tests that passed have a weight of 0."
 
 
 def failures(record: records.Record | None) -> dict[str, str]:
@@ -90,24 +180,30 @@ def failures(record: records.Record | None) -> dict[str, str]:
     if not record:
         return {}
     said, outcomes = verdicts.complaints(record), verdicts.outcomes(record)
-    return {test: said.get(test, str(outcomes[test])) for test in verdicts.failing(record)}
+    return {test: said.get(test, outcomes[test]) for test in verdicts.failing(record)}
 
 
 def parts(run: SavedRun, baselines: Baselines) -> Iterator[Part]:
     if run.damage:
         yield Part("Damaged records", "\n".join(map(printable, run.damage)))
+    if reason := why_zero(run, baselines):
+        yield Part("Why the score is 0", "", printable(reason))
     if failed := failures(run.decision):
         lines = [f"{printable(test)}\n    {printable(said)}" for test, said in failed.items()]
         yield Part("Failing tests", "\n".join(lines))
     yield Part(CHANGE, *describe_change(run, baselines))
     if not run.is_attempt:
         return
-    claim = (run.attempt.get("final_message") if run.attempt else None) or ""
-    yield Part("The agent's final claim", claim, "" if claim else "None was kept.")
+    yield claim(run)
     yield request(run)
     if not run.steps:
-        yield Part("Trace", "", "No steps were kept. Raw output: stdout.txt and stderr.txt.")
+        yield NO_TRACE
     yield from map(step_part, run.steps or [])
+
+
+def claim(run: SavedRun) -> Part:
+    said = run.attempt.get("final_message") if run.attempt else None
+    return Part("The agent's final claim", said or "", "" if said else "None was kept.")
 
 
 def request(run: SavedRun) -> Part:

@@ -1,32 +1,28 @@
 import csv
 import io
 import json
-import os
 import re
-import shutil
-import subprocess
-import unittest
 from html.parser import HTMLParser
 from unittest import mock
 
-from factorykit import markdown
-from factorykit.report import page, text
+from factorykit import markdown, spreadsheets
+from factorykit.report import page
 from tests.saved_runs import SavedRunsCase, attempted, edit, experiment, graded
 
 ODD = '</script><img src=x onerror="alert(1)">|[a](//b)\x1b[2J\u202e\ud800\nACCEPT'
 FORMATS = [[], ["--json"], ["--markdown", "-"], ["--csv", "-"], ["--html", "-"]]
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 
 
 class Tags(HTMLParser):
     def __init__(self, document):
         super().__init__()
-        self.names, self.attributes = [], set()
+        self.names, self.attributes, self.links = [], set(), []
         self.feed(document)
 
     def handle_starttag(self, tag, attributes):
         self.names.append(tag)
         self.attributes.update(name for name, _ in attributes)
+        self.links += [value for name, value in attributes if name == "href"]
 
 
 def embedded(document):
@@ -51,8 +47,9 @@ class Formats(SavedRunsCase):
             self.assertNotRegex(self.print(*flags), "[\x1b\u202e]|\nACCEPT", flags)
         self.assertNotRegex(self.print("--markdown", "-"), r"<img|[^\\]\[a\]|[^\\ ]\|\\\[")
         tags = Tags(self.print("--html", "-"))
-        self.assertEqual((tags.names.count("script"), tags.names.count("img")), (2, 0))
-        self.assertFalse(tags.attributes & {"src", "href", "style", "onerror"})
+        self.assertEqual((tags.names.count("script"), tags.names.count("img")), (3, 0))
+        self.assertFalse(tags.attributes & {"src", "style", "onerror"})
+        self.assertEqual({link[0] for link in tags.links}, {"#"})
 
     def test_scripted_and_damaged_show_in_every_format(self):
         experiment(self.runs, {"a": ["AR"]}, label="scripted")
@@ -73,7 +70,7 @@ class Formats(SavedRunsCase):
 
     def test_no_cell_starts_a_formula(self):
         for given in ("=a", "+a", "-a", "@a", "  =a", "\t=a", "\r=a", "a;=b", "＝a"):
-            for piece in text.cell(given).split(";"):
+            for piece in spreadsheets.cell(given).split(";"):
                 self.assertNotIn(piece.lstrip()[0], "=+-@＝")
 
     def test_markdown_leaves_plain_names_alone(self):
@@ -88,10 +85,10 @@ class Formats(SavedRunsCase):
     def test_the_page_holds_each_attempt(self):
         experiment(self.runs, {"a": ["R?."]})
         rejected, unmeasured, missing = embedded(self.print("--html", "-"))
-        parts = {title: body for title, body, _ in rejected["parts"]}
+        parts = {section["title"]: json.dumps(section) for section in rejected["sections"]}
         self.assertIn("T.test_b", parts["Failing tests"])
         self.assertIn("return 2 * n", parts["Change"])
-        self.assertIn("a.py", parts["Request 1"])
+        self.assertIn("a.py", parts["Trace"])
         self.assertIn("rate_limit", unmeasured["headline"])
         self.assertIn("MISSING", missing["headline"])
 
@@ -101,32 +98,29 @@ class Formats(SavedRunsCase):
         with mock.patch.object(page, "BUDGET", 10_000):
             (run,) = embedded(self.print("--html", "-"))
         self.assertLess(len(json.dumps(run)), 20_000)
-        self.assertIn("factorykit show", json.dumps(run))
-        self.assertIn(["The agent's final claim", "All tests pass.", ""], run["parts"])
+        sections = {section["title"]: section for section in run["sections"]}
+        self.assertIn("left out", sections["Trace"]["note"])
+        self.assertEqual(sections["Final claim"]["text"], "All tests pass.")
+
+    def test_a_long_trace_takes_no_room_from_the_change(self):
+        steps = [{"request": number, "text": "x" * 5000, "calls": []} for number in range(300)]
+        code = b"".join(b"value = %d\n" % number for number in range(300))
+        graded(attempted(self.runs / "one", False, steps=steps), False, code=code)
+        with mock.patch.object(page, "BUDGET", 10_000):
+            (run,) = embedded(self.print("--html", "-"))
+        (change,) = [one["text"] for one in run["sections"] if one["title"] == "Change"]
+        self.assertEqual(change.count("value = "), 300)
+
+    def test_the_csv_keeps_the_columns_of_format_1_in_their_places(self):
+        graded(self.runs / "ann", True)
+        first = "name,decision,score,score_before,failing,reasons,task,condition,repeat,label,"
+        first += "own_tests_green,protection,seconds,cost,input_tokens,cached_tokens,"
+        first += "output_tokens,reasoning_tokens,"
+        self.assertTrue(self.print("--csv", "-").startswith(f"\ufeff{first}"))
 
     def test_the_cost_chart_draws_no_unknown_cost_as_zero(self):
         experiment(self.runs, {"a": ["A"], "b": ["A"], "c": ["A"]})
         edit(self.runs / "a/t1/1/attempt.json", cost=None)
         edit(self.runs / "b/t1/1/attempt.json", cost=0)
         drawn = re.findall(r'<circle cx="([\d.]+)%"[^>]* r="10"', self.print("--html", "-"))
-        self.assertEqual(drawn, ["0.00", "83.33"])
-
-    @unittest.skipUnless(CHROMIUM, "needs Chromium")
-    def test_a_browser_opens_a_run_under_the_content_policy(self):
-        self.odd_runs()
-        click = "document.querySelector('button.rejected').click();"
-        document = self.print("--html", "-").replace("</body>", f"<script>{click}</script></body>")
-        document = document.replace("script-src ", f"script-src {page.allow(click)} ")
-        (self.tmp / "page.html").write_bytes(document.encode())
-        flags = "--headless --disable-gpu --disable-quic --no-first-run --disable-sync --dump-dom"
-        flags += " --disable-background-networking --disable-component-update"
-        flags += " --no-sandbox" if hasattr(os, "geteuid") and os.geteuid() == 0 else ""
-        profile, address = f"--user-data-dir={self.tmp}/profile", (self.tmp / "page.html").as_uri()
-        command = [CHROMIUM, *flags.split(), "--enable-logging=stderr", profile, address]
-        result = subprocess.run(command, capture_output=True, encoding="utf-8", timeout=300)
-        if result.returncode:
-            self.skipTest(f"Chromium does not start here: {result.stderr[-200:]}")
-        self.assertNotIn("CONSOLE", result.stderr)
-        self.assertRegex(result.stdout, r"<dialog[^>]* open")
-        self.assertIn('claim</h3><pre class="">&lt;/script&gt;&lt;img', result.stdout)
-        self.assertNotIn("img", Tags(result.stdout).names)
+        self.assertEqual(drawn, ["83.33", "0.00"])

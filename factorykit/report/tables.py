@@ -5,181 +5,214 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from factorykit.report.entries import STATUSES
-from factorykit.report.summary import plural
+from factorykit import story, verdicts
+from factorykit.report import words
+from factorykit.report.comparisons import in_rank_order
+from factorykit.report.figures import Comparison, Condition, FailingTest, Report, Row
+from factorykit.report.words import NOTHING, labelled, plural, share, span
 from factorykit.spending import TOKENS, describe
 from factorykit.terminal import listing
-from factorykit.verdicts import Record
 
-MOST_PAIRS, MOST_TESTS, MOST_LOOSE = 15, 10, 30  # rows; --json has them all
-NOTHING = "-"
+LONGEST_CELL = 300
+Cells = dict[str, str]  # one row, by the heading of each column
 
 
 class Table(NamedTuple):
     title: str
-    header: list[str]
-    rows: list[list[str]]
+    rows: list[Cells]
     note: str = ""
-    runs: tuple[str, ...] = ()  # the run that each row stands for, if any
+
+    @property
+    def header(self) -> list[str]:
+        """The columns in which some row has something to say."""
+        headings = self.rows[0] if self.rows else {}
+        return [heading for heading in headings if any(row[heading] for row in self.rows)]
+
+    @property
+    def body(self) -> list[list[str]]:
+        header = self.header
+        return [[row[heading] or NOTHING for heading in header] for row in self.rows]
 
 
-def tables(report: Record) -> Iterator[Table]:
-    conditions = report["conditions"]
-    unplanned = {condition["name"] for condition in conditions if not condition["planned"]}
-    loose = [row for row in report["attempts"] if row["condition"] in unplanned]
+def runs(title: str, rows: list[Row]) -> Table:
+    return Table(title, [{"name": labelled(row), **result(row), **why(row)} for row in rows])
+
+
+def result(row: Row) -> Cells:
+    tests = "" if row.tests is None else f"{row.tests_passed}/{row.tests} tests passed"
+    return {
+        "verdict": row.decision,
+        "score": share(row.score),
+        "before rescoring": "" if row.score_before is None else share(row.score_before),
+        "tests": tests,
+    }
+
+
+def why(row: Row) -> Cells:
+    # The reason for a failed suite only repeats the other columns, unless it is a tripwire's.
+    is_plain = row.failing and not verdicts.tampered(row.reasons)
+    reasons = "; ".join(row.reasons).replace("failed_pin", "failed pin")
+    return {
+        "remarks": "; ".join(remarks(row))[:LONGEST_CELL],
+        "what failed": (listing(row.failing, 3) if is_plain else reasons)[:LONGEST_CELL],
+    }
+
+
+def remarks(row: Row) -> Iterator[str]:
+    if row.ended and row.ended != "finished":
+        yield row.ended
+    if row.timed_out:
+        yield f"{plural(len(row.timed_out), 'test')} timed out"
+    if row.flags:
+        yield "flagged"
+    if row.score is not None and (stop := story.early_stop(row.stop)):
+        yield f"the agent {stop}"
+    if row.late:
+        yield "late"
+    if row.resubmissions:
+        was = "" if row.previous_score is None else f" (was {share(row.previous_score)})"
+        yield f"resubmitted{was}"
+    if row.ignored:
+        yield f"set aside: {listing(row.ignored, 2)}"
+    if row.refused_hosts:
+        yield f"refused: {listing(row.refused_hosts, 2)}"
+
+
+def flags(rows: list[Row]) -> Table:
     found = [
-        runs_table("Submissions", report["submissions"]),
-        runs_table("Attempts outside a plan", loose if len(loose) <= MOST_LOOSE else []),
-        rates(conditions),
-        comparisons(report),
-        counts(conditions),
-        spending(conditions if report["attempts"] else []),
-        own_tests(conditions),
-        failing_tests(report["failing_tests"]),
+        {
+            "name": row.name,
+            "kind": flag["kind"],
+            "where": f"{flag['path']}:{flag['line']}",
+            "text": flag["text"].strip()[:LONGEST_CELL],
+        }
+        for row in rows
+        for flag in row.flags
     ]
-    return (table for table in found if table.rows)
+    note = "Accepted changes with a line that is worth reading. A flag never changes a verdict."
+    return Table("Flags", found, note)
 
 
-def labelled(record: Record) -> str:
-    return f"{record['name']} [{record['label']}]" if record["label"] else str(record["name"])
+def rates(conditions: list[Condition]) -> Table:
+    show_planned = any(map(words.rates_differ, conditions))
+    rows = [rate_cells(condition, show_planned) for condition in conditions]
+    notes = []
+    if any(one.accepted + one.rejected > one.n for one in conditions):
+        notes.append("Each task counts once: k adds up the accepted share of each task's attempts.")
+    if show_planned:
+        notes.append("The rate of planned counts what is missing or not measured as failed.")
+    if any(row[heading] == "n/a" for row in rows for heading in row if heading != "condition"):
+        notes.append("n/a: a task has fewer attempts than that.")
+    return Table("Pass rates", rows, " ".join(notes))
 
 
-def share(value: float | None) -> str:
-    """Two decimals, but never so that a near miss reads as none or all."""
-    if value is None:
-        return NOTHING
-    return ">0.99" if 0.995 <= value < 1 else "<0.01" if 0 < value < 0.005 else f"{value:.2f}"
+def rate_cells(condition: Condition, show_planned: bool) -> Cells:
+    cells = {
+        "condition": labelled(condition),
+        "n": plural(condition.n, condition.unit),
+        "k": f"{condition.k:.2f}".removesuffix(".00"),
+        "rate": share(condition.rate),
+        "95% interval": span(condition.interval),
+        "rate of planned": share(condition.rate_of_planned) if show_planned else "",
+        "mean score": share(condition.mean_score),
+    }
+    for draws, chance in condition.pass_at.items():
+        if draws != "1":  # pass@1 is the rate
+            cells[f"pass@{draws}"] = "n/a" if chance is None else share(chance)
+    return cells
 
 
-def span(interval: list[float] | None, sign: str = "") -> str:
-    return " to ".join(f"{end:{sign}.2f}" for end in interval) if interval else NOTHING
+def counts(conditions: list[Condition]) -> Table:
+    return Table("Counts", list(map(count_cells, conditions)))
 
 
-def runs_table(title: str, runs: list[Record]) -> Table:
-    def cells(row: Record) -> list[str]:
-        why = listing(row["failing"], 3) or "; ".join(row["reasons"]).replace("failed_", "failed ")
-        scores = map(share, [row["score"], row["score_before"]])
-        return [labelled(row), row["decision"], *scores, why[:300]]
-
-    header = ["name", "verdict", "score", "before rescoring", "failing tests"]
-    return Table(title, header, list(map(cells, runs)), runs=tuple(row["name"] for row in runs))
-
-
-def rates(conditions: list[Record]) -> Table:
-    draws = [count for count in conditions[0]["pass_at"] if count != "1"]  # pass@1 is the rate
-
-    def cells(condition: Record) -> list[str]:
-        return [
-            labelled(condition),
-            plural(condition["n"], condition["unit"]),
-            f"{condition['k']:.2f}".removesuffix(".00"),
-            share(condition["rate"]),
-            span(condition["interval"]),
-            share(condition["mean_score"]),
-            *(share(condition["pass_at"][count]).replace(NOTHING, "n/a") for count in draws),
-        ]
-
-    header = ["condition", "n", "k", "rate", "95% interval", "mean score"]
-    header += [f"pass@{count}" for count in draws]
-    rows = list(map(cells, conditions))
-    note = ""
-    if any(one["accepted"] + one["rejected"] > one["n"] for one in conditions):
-        note = "Each task counts once: k adds up the accepted share of each task's attempts. "
-    if any("n/a" in row[6:] for row in rows):
-        note += "n/a: a task has fewer attempts than that."
-    return Table("Pass rates", header, rows, note.strip())
+def count_cells(condition: Condition) -> Cells:
+    causes = [f"{count} {cause}" for cause, count in condition.not_measured_because.items()]
+    because = f" ({', '.join(causes).replace('_', ' ')})" if causes else ""
+    return {
+        "condition": labelled(condition),
+        "accepted": str(condition.accepted),
+        "rejected": str(condition.rejected),
+        "not measured": f"{condition.not_measured}{because}",
+        "missing": str(condition.missing),
+        "planned": str(condition.planned or ""),
+        "task set": condition.task_set or "",
+    }
 
 
-def counts(conditions: list[Record]) -> Table:
-    def cells(condition: Record) -> list[str]:
-        numbers = {status: str(condition[status]) for status in STATUSES}
-        if causes := condition["not_measured_because"]:
-            said = ", ".join(f"{count} {cause}" for cause, count in causes.items())
-            numbers["not_measured"] += f" ({said.replace('_', ' ')})"
-        planned, version = condition["planned"] or NOTHING, condition["task_set"] or NOTHING
-        return [labelled(condition), *numbers.values(), str(planned), version]
-
-    header = ["condition", "accepted", "rejected", "not measured", "missing", "planned", "task set"]
-    return Table("Counts", header, list(map(cells, conditions)))
-
-
-def amount(condition: Record, name: str) -> str:
-    floors = condition["at_least"]
-    if name == "cost_per_accepted" and not condition["accepted"]:
-        return "none accepted"
-    if name in TOKENS:
-        return describe(condition["tokens"][name], floors["tokens"][name])
-    return describe(condition[name], floors[name])
-
-
-def spending(conditions: list[Record]) -> Table:
-    names = [*TOKENS, "seconds", "cost", "cost_per_accepted"]
-    rows = [[labelled(one), *(amount(one, name) for name in names)] for one in conditions]
-    header = ["condition", "tokens in", "cached", "tokens out", "reasoning", "seconds", "cost"]
+def spending(report: Report) -> Table:
+    rows = list(map(spending_cells, report.conditions)) if report.attempts else []
     note = "Totals of all attempts, with the rejected, the unmeasured and earlier tries."
-    return Table("Tokens, time and cost", [*header, "per accepted"], rows, note)
+    return Table("Tokens, time and cost", rows, note)
 
 
-def comparisons(report: Record) -> Table:
-    named = {condition["name"]: condition for condition in report["conditions"]}
-    pairs = report["comparisons"]
+def spending_cells(condition: Condition) -> Cells:
+    floors = condition.at_least
+    tokens = [describe(condition.tokens[kind], floors.tokens[kind]) for kind in TOKENS]
+    return {
+        "condition": labelled(condition),
+        **dict(zip(["tokens in", "cached", "tokens out", "reasoning"], tokens)),
+        "seconds": describe(condition.seconds, floors.seconds),
+        "cost": words.cost(condition),
+        "per accepted": words.cost_per_accepted(condition),
+    }
 
-    def cells(pair: Record) -> list[str]:
-        first, second = named[pair["first"]], named[pair["second"]]
-        title = f"{labelled(first)} vs {labelled(second)}"
-        if first["label"] and first["label"] == second["label"]:
-            title = f"{first['name']} vs {second['name']} [both {first['label']}]"
-        return [
-            title,
-            "first is better" if pair["differ"] else "cannot tell",
-            str(pair["tasks"]),
-            f"{pair['difference']:+.2f}",
-            span(pair["interval"], "+"),
-            "<0.001" if pair["p_corrected"] < 0.001 else f"{pair['p_corrected']:.3f}",
-            str(pair["tasks_needed"]),
-        ]
 
-    header = ["pair", "finding", "tasks", "difference", "95% interval", "p", "tasks needed"]
+def comparisons(report: Report) -> Table:
+    named = {condition.name: condition for condition in report.conditions}
+    pairs = in_rank_order(report.comparisons, report.conditions)
     # On one common task there is nothing to test, and the note says all there is to say.
-    shown = [pair for pair in pairs if pair["tasks"] > 1][:MOST_PAIRS] or pairs[:1]
+    shown = pairs[:1] + [pair for pair in pairs[1:] if pair.tasks > 1]
+    rows = [pair_cells(pair, named[pair.first], named[pair.second]) for pair in shown]
     note = (
         f"{findings(pairs)} p is exact, corrected for {plural(len(pairs), 'comparison')} (Holm); "
+        f"the intervals are not corrected. Tasks needed: for ±{report.precision:g}."
     )
-    note += f"the intervals are not corrected. Tasks needed: for ±{report['precision']:g}."
-    return Table("Paired comparisons", header, [*map(cells, shown)], note + rest(shown, pairs))
+    return Table("Paired comparisons", rows, note)
 
 
-def findings(pairs: list[Record]) -> str:
-    unclear = sum(not pair["differ"] for pair in pairs)
+def pair_cells(pair: Comparison, first: Condition, second: Condition) -> Cells:
+    title = f"{labelled(first)} vs {labelled(second)}"
+    if first.label and first.label == second.label:
+        title = f"{first.name} vs {second.name} [both {first.label}]"
+    return {
+        "pair": title,
+        "finding": "first is better" if pair.differ else "cannot tell",
+        "tasks": str(pair.tasks),
+        "difference": f"{pair.difference:+.2f}",
+        "95% interval": span(pair.interval, "+"),
+        "p": words.chance(pair.p_corrected),
+        "tasks needed": str(pair.tasks_needed),
+    }
+
+
+def findings(pairs: list[Comparison]) -> str:
+    unclear = sum(not pair.differ for pair in pairs)
     if len(pairs) == 1:
-        said = f"On {plural(pairs[0]['tasks'], 'common task')}, {pairs[0]['words']}."
+        said = f"On {plural(pairs[0].tasks, 'common task')}, {pairs[0].words}."
     elif unclear == len(pairs):
         said = "The data cannot tell any two of these conditions apart."
     elif unclear:
         said = f"In {unclear} of {len(pairs)} pairs the data cannot tell the conditions apart."
     else:
         said = "The data tell every pair apart."
-    return said + (" That does not show that they are equal." if unclear else "")
+    return f"{said} That does not show that they are equal." if unclear else said
 
 
-def own_tests(conditions: list[Record]) -> Table:
-    rows = [
-        [labelled(condition), f"{own['green']} of {own['ran']}", share(own["green"] / own["ran"])]
-        for condition in conditions
-        if (own := condition["own_tests_on_rejected"])["ran"]
-    ]
+def own_tests(conditions: list[Condition]) -> Table:
+    rows = []
+    for condition in conditions:
+        own = condition.own_tests_on_rejected
+        if own.ran:
+            cells = {"green": f"{own.green} of {own.ran}", "share": share(own.green / own.ran)}
+            rows.append({"condition": labelled(condition), **cells})
     note = "Of the rejected changes on which the builder's own tests ran."
-    return Table(
-        "Own tests green on a rejected change", ["condition", "green", "share"], rows, note
-    )
+    return Table("Own tests green on a rejected change", rows, note)
 
 
-def failing_tests(tests: list[Record]) -> Table:
-    shown = tests[:MOST_TESTS]
-    rows = [[test["task"], test["test"], f"{test['failed']} of {test['ran']}"] for test in shown]
-    header = ["task", "test", "did not pass"]
-    return Table("Hidden tests that fail most", header, rows, rest(shown, tests).strip())
-
-
-def rest(shown: list[Record], every: list[Record]) -> str:
-    return f" --json has {len(every) - len(shown):,} more." if len(every) > len(shown) else ""
+def failing_tests(tests: list[FailingTest]) -> Table:
+    rows = [
+        {"test": one.test, "task": one.task, "did not pass": f"{one.failed} of {one.ran}"}
+        for one in tests
+    ]
+    return Table("Hidden tests that fail most", rows)

@@ -4,38 +4,54 @@ from __future__ import annotations
 
 import csv
 import io
-import re
 from collections.abc import Iterable
 from textwrap import fill
 
-from factorykit import terminal
+from factorykit import spreadsheets, terminal
 from factorykit.markdown import escape
-from factorykit.report.summary import plural
-from factorykit.report.tables import tables
-from factorykit.spending import TOKENS
-from factorykit.verdicts import Record
+from factorykit.report import tables
+from factorykit.report.figures import Report, Row
+from factorykit.report.tables import Table
+from factorykit.report.words import plural
 
 WIDTH = 100
-CELL = 30_000  # characters; a spreadsheet's cell holds 32,767
-# Where the list separator is a semicolon, a spreadsheet starts a new cell after one.
-FORMULA = re.compile(r"""(^|;)(?=[\s"]*[-=+@＝＋－＠])""")
+MOST_PAIRS, MOST_TESTS, MOST_FLAGS, MOST_LOOSE = 15, 10, 30, 30  # rows
 
 
-def damage_title(report: Record) -> str:
-    return plural(len(report["damaged"]), "damaged record")
+def printed_tables(report: Report) -> list[Table]:
+    unplanned = {condition.name for condition in report.conditions if not condition.planned}
+    loose = [row for row in report.attempts if row.condition in unplanned]
+    found = [
+        tables.runs("Submissions", report.submissions),
+        tables.runs("Attempts outside a plan", loose if len(loose) <= MOST_LOOSE else []),
+        tables.rates(report.conditions),
+        first_rows(tables.comparisons(report), MOST_PAIRS),
+        first_rows(tables.flags(report.rows), MOST_FLAGS),
+        tables.counts(report.conditions),
+        tables.spending(report),
+        tables.own_tests(report.conditions),
+        first_rows(tables.failing_tests(report.failing_tests), MOST_TESTS),
+    ]
+    return [table for table in found if table.rows]
 
 
-def for_terminal(report: Record) -> str:
-    blocks = []
-    for table in tables(report):
-        lines = [table.title, terminal.table(table.header, table.rows), wrap(table.note)]
-        blocks.append("\n".join(filter(None, lines)))
-    if report["notes"]:
-        blocks.append("\n".join(["Notes", *(wrap(note, "- ") for note in report["notes"])]))
-    if report["damaged"]:
-        lines = [f"- {terminal.printable(damage)}" for damage in report["damaged"]]
-        blocks.append("\n".join([damage_title(report), *lines]))
-    return "\n\n".join(blocks) + "\n"
+def first_rows(table: Table, most: int) -> Table:
+    if len(table.rows) <= most:
+        return table
+    note = f"{table.note} --html and --json have {len(table.rows) - most:,} more."
+    return Table(table.title, table.rows[:most], note.strip())
+
+
+def for_terminal(report: Report) -> str:
+    blocks = [[wrap(" ".join(report.lead))]]
+    for table in printed_tables(report):
+        blocks.append([table.title, terminal.table(table.header, table.body), wrap(table.note)])
+    if report.notes:
+        blocks.append(["Notes", *(wrap(note, "- ") for note in report.notes)])
+    if report.damaged:
+        lines = [f"- {terminal.printable(damage)}" for damage in report.damaged]
+        blocks.append([plural(len(lines), "damaged record"), *lines])
+    return "\n\n".join("\n".join(filter(None, lines)) for lines in blocks) + "\n"
 
 
 def wrap(text: str, bullet: str = "") -> str:
@@ -43,40 +59,42 @@ def wrap(text: str, bullet: str = "") -> str:
     return fill(text, WIDTH, subsequent_indent=margin, break_on_hyphens=False)
 
 
-def as_markdown(report: Record) -> str:
-    def line(cells: Iterable[str]) -> str:
-        return f"| {' | '.join(map(escape, cells))} |"
-
-    def bullets(texts: list[str]) -> str:
-        return "\n".join(f"- {escape(text)}" for text in texts)
-
-    blocks = ["# Report", bullets(report["notes"])]
-    if report["damaged"]:
-        blocks += [f"## {damage_title(report)}", bullets(report["damaged"])]
-    for table in tables(report):
-        lines = [line(table.header), "|---" * len(table.header) + "|", *map(line, table.rows)]
+def as_markdown(report: Report) -> str:
+    blocks = ["# Report", escape(" ".join(report.lead)), bullets(report.notes)]
+    if report.damaged:
+        blocks.append(f"## {plural(len(report.damaged), 'damaged record')}")
+        blocks.append(bullets(report.damaged))
+    for table in printed_tables(report):
+        rule = "|---" * len(table.header) + "|"
+        lines = [table_line(table.header), rule, *map(table_line, table.body)]
         blocks += [f"## {table.title}", "\n".join(lines), escape(table.note)]
     return "\n\n".join(filter(None, blocks)) + "\n"
 
 
-def as_csv(report: Record) -> str:
+def bullets(texts: list[str]) -> str:
+    return "\n".join(f"- {escape(text)}" for text in texts)
+
+
+def table_line(cells: Iterable[str]) -> str:
+    return f"| {' | '.join(map(escape, cells))} |"
+
+
+def as_csv(report: Report) -> str:
     """One row for each submission or attempt. The mark in front tells Excel that it is UTF-8."""
-    rows = [flatten(row) for row in report["submissions"] + report["attempts"]]
-    writer = csv.writer(out := io.StringIO())
+    rows = list(map(flatten, report.rows))
+    out = io.StringIO()
+    writer = csv.writer(out)
     writer.writerow(rows[0])
-    writer.writerows(map(cell, row.values()) for row in rows)
+    writer.writerows(map(spreadsheets.cell, row.values()) for row in rows)
     return "\ufeff" + out.getvalue()
 
 
-def flatten(row: Record) -> Record:
-    tokens = {f"{name}_tokens": row["tokens"][name] for name in TOKENS}
-    return {key: value for key, value in row.items() if key != "tokens"} | tokens
-
-
-def cell(value: object) -> object:
-    """Numbers stay numbers, unknown stays empty, and text never becomes a formula."""
-    if isinstance(value, list):
-        value = ", ".join(value)
-    if isinstance(value, str):
-        return FORMULA.sub(r"\1'", terminal.printable(value)[:CELL])
-    return value
+def flatten(row: Row) -> dict[str, object]:
+    cells: dict[str, object] = {}
+    for key, value in vars(row).items():
+        if key == "tokens":
+            cells.update({f"{kind}_tokens": count for kind, count in row.tokens.items()})
+        else:
+            cells[key] = value
+    cells["flags"] = [f"{flag['kind']} at {flag['path']}:{flag['line']}" for flag in row.flags]
+    return cells

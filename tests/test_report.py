@@ -267,7 +267,9 @@ class RealRuns(SavedRunsCase):
         self.call("rescore", self.runs, "--sandbox", "none")
         result = kit("report", "runs", cwd=self.tmp)
         self.assertEqual(result.returncode, 0, result.stderr)
-        self.assertRegex(result.stdout, r"bo +REJECT +0.00 +1.00 +2/3 tests passed +Double.test_three")
+        self.assertRegex(
+            result.stdout, r"bo +REJECT +0.00 +1.00 +2/3 tests passed +Double.test_three"
+        )
 
     def test_what_run_writes(self):
         self.task(builder_tests=[])

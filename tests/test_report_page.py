@@ -93,7 +93,7 @@ class Page(SavedRunsCase):
         self.assertEqual(browser.texts(NAMES), ["b/t1/1", "b/t2/1"])
         self.choose("test", "T.rare")
         self.assertEqual(browser.texts(NAMES), ["b/t2/1"])
-        self.assertEqual(browser.texts("#grid tbody th"), ["t2"])
+        self.assertEqual(browser.texts("#grid tbody th, #grid th.results"), ["b", "t2"])
         self.assertEqual(browser.texts("#grid a:not(.faint)"), ["✕"])
         self.assertEqual(browser.texts("#count"), ["1 of 8 match"])
         self.back("#verdict=rejected&condition=b")
@@ -120,7 +120,12 @@ class Page(SavedRunsCase):
         edit(self.runs / "s3/decision.json", checks={"pin": {"passed": False}})
         browser = self.open()
         self.assertEqual(browser.texts(NAMES), ["S1", "s2", "s3", "s10"])
-        orders = [(1, "S1 s2 s3 s10"), (1, "s10 s3 s2 S1"), (3, "s10 S1 s2 s3"), (3, "s2 S1 s10 s3")]
+        orders = [
+            (1, "S1 s2 s3 s10"),
+            (1, "s10 s3 s2 S1"),
+            (3, "s10 S1 s2 s3"),
+            (3, "s2 S1 s10 s3"),
+        ]
         for column, order in orders:
             browser.click(f"#list thead th:nth-child({column}) button")
             self.assertEqual(browser.texts(NAMES), order.split())

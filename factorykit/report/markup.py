@@ -15,7 +15,7 @@ from factorykit.terminal import printable
 
 FIGURE = re.compile(r"(at least |[<>+-])?\d[\d,.]*([ /].*)?")
 NO_FIGURE = {NOTHING, "n/a", "unknown", "none accepted"}
-NAMES = {"name", "task", "test", "condition", "pair", "task set", "text", "where"}
+NAMES = {"name", "task", "test", "condition", "pair", "task set", "text", "where", "network"}
 
 
 class Column(NamedTuple):

@@ -43,10 +43,12 @@ def making(entries: list[Entry]) -> Iterator[str]:
 
 def settings(entries: list[Entry]) -> Iterator[str]:
     alike = group((entry for entry in entries if entry.setting), lambda entry: entry.setting)
-    for setting, same in alike.items():
-        names = dict.fromkeys(entry.row.condition for entry in same)
-        who = "every attempt" if len(alike) == 1 else listing(names)
-        yield f"Home and network of {who}: {setting}."
+    if len(alike) > 1:
+        said = []
+        for setting, same in alike.items():
+            names = dict.fromkeys(entry.row.condition for entry in same)
+            said.append(f"{listing(names, 3)}: {setting}")
+        yield f"Home or network differ, which may explain a difference. {'; '.join(said)}."
     hosts = [host for entry in entries for host in sorted(set(entry.row.refused_hosts))]
     if hosts:
         yield f"Hosts that were refused: {listing(counted(hosts, 'attempt'))}."
@@ -84,6 +86,11 @@ def remedies(entries: list[Entry]) -> Iterator[str]:
         yield (
             f"Not counted, as a pinned file had changed: {listing(stale, 3)}. "
             "That is no fault of the builder. Mend the pin, then run: factorykit rescore DIR"
+        )
+    if unchecked := sum(entry.flags_unchecked for entry in entries):
+        yield (
+            f"Not checked for flags: {plural(unchecked, 'accepted run')}. "
+            "That needs the task as it was graded, so run report from the task set's folder."
         )
     if waiting := [entry.row.name for entry in entries if entry.resubmission_unjudged]:
         yield (

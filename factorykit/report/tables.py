@@ -129,6 +129,9 @@ def counts(conditions: list[Condition]) -> Table:
 def count_cells(condition: Condition) -> Cells:
     causes = [f"{count} {cause}" for cause, count in condition.not_measured_because.items()]
     because = f" ({', '.join(causes).replace('_', ' ')})" if causes else ""
+    network = condition.network or ""
+    if isinstance(condition.network, list):
+        network = f"only {listing(condition.network)}" if condition.network else "none"
     return {
         "condition": labelled(condition),
         "accepted": str(condition.accepted),
@@ -137,6 +140,8 @@ def count_cells(condition: Condition) -> Cells:
         "missing": str(condition.missing),
         "planned": str(condition.planned or ""),
         "task set": condition.task_set or "",
+        "home": condition.home or "",
+        "network": str(network),
     }
 
 

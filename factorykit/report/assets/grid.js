@@ -3,17 +3,24 @@
 const grid = byId("grid") && new Table(byId("grid"), Infinity);
 const MARK = "a.mark";
 
+// Runs that do not match turn faint, and a row or column of nothing else is left out.
 function showInGrid(chosen) {
   if (!grid) return;
   const wanted = new Set(chosen.map(String));
-  const rows = [];
+  const rows = new Set();
+  const columns = new Set();
   grid.rows.forEach((row, number) => {
-    const marks = [...row.querySelectorAll(MARK)];
-    for (const mark of marks) mark.classList.toggle("faint", !wanted.has(mark.dataset.run));
-    if (marks.some((mark) => wanted.has(mark.dataset.run))) rows.push(number);
+    for (const mark of row.querySelectorAll(MARK)) {
+      if (mark.classList.toggle("faint", !wanted.has(mark.dataset.run))) continue;
+      rows.add(number);
+      columns.add(mark.closest("td").cellIndex);
+    }
   });
-  grid.show(rows, grid.sort);
-  byId("overview").hidden = !rows.length;
+  for (const row of [grid.element.tHead, ...grid.rows]) {
+    for (const cell of row.querySelectorAll(".results")) cell.hidden = !columns.has(cell.cellIndex);
+  }
+  grid.show([...rows], grid.sort);
+  byId("overview").hidden = !rows.size;
   makeTabStop(grid.element.querySelector(`${MARK}:not(.faint)`));
 }
 
@@ -37,7 +44,7 @@ function inColumn(mark, direction) {
 
 function moveInGrid(event) {
   if (event.target !== tabStop || event.altKey || event.ctrlKey || event.metaKey) return;
-  const marks = [...grid.element.querySelectorAll(MARK)];
+  const marks = [...grid.element.querySelectorAll(`td:not([hidden]) ${MARK}`)];
   const move = {
     ArrowLeft: () => marks[marks.indexOf(tabStop) - 1],
     ArrowRight: () => marks[marks.indexOf(tabStop) + 1],

@@ -9,7 +9,6 @@ from __future__ import annotations
 
 import os
 import random
-import shutil
 import subprocess
 import sys
 import time
@@ -19,17 +18,13 @@ PROJECT = Path(__file__).resolve().parent.parent
 sys.path.insert(0, str(PROJECT))
 
 from factorykit.files import scratch_folder  # noqa: E402
-from factorykit.report import page  # noqa: E402
 from tests import saved_runs  # noqa: E402
+from tests.browser import Browser, Unavailable  # noqa: E402
 
 CONDITIONS, REPEATS, ROUNDS, TARGET = 10, 5, 3, 12
 CODE = b"".join(b"value_%d = compute(%d, 'some text')\n" % (line, line) for line in range(40))
 CALL = saved_runs.CALL | {"result": "a line of output\n" * 30}
 STEPS = [{"request": number, "text": "Next.", "calls": [CALL]} for number in range(1, 9)]
-BROWSER = "--headless --disable-gpu --disable-quic --no-first-run --disable-sync --dump-dom"
-BROWSER += " --disable-background-networking --disable-component-update"
-OPEN_LAST = "[...document.querySelectorAll('button.mark')].at(-1).click();"
-OPEN_LAST += "document.getElementById('runs').remove();"  # printing it takes longer than loading
 
 
 def make_runs(folder: Path, attempts: int) -> Path:
@@ -65,25 +60,30 @@ def compare(name: str, folders: list[Path], flags: list[str]) -> bool:
     return ratios[0] <= TARGET
 
 
-def opens(path: Path) -> bool:
-    """Whether the page loads, and its last attempt opens."""
-    browser = shutil.which("chromium") or shutil.which("chromium-browser")
-    if not browser:
-        print("The page was not opened: there is no chromium on PATH.")
+def use(path: Path) -> bool:
+    """Time what a reader does first. True if the last attempt opens without an error."""
+    try:
+        browser = Browser()
+    except Unavailable as reason:
+        print(f"The page was not opened: {reason}.")
         return True
-    document = path.read_bytes().decode().replace("</body>", f"<script>{OPEN_LAST}</script></body>")
-    document = document.replace("script-src ", f"script-src {page.allow(OPEN_LAST)} ", 1)
-    path.write_bytes(document.encode())
-    flags = [*BROWSER.split(), f"--user-data-dir={path.with_name('profile')}"]
-    flags += ["--no-sandbox"] if hasattr(os, "geteuid") and os.geteuid() == 0 else []
-    started = time.perf_counter()
-    shown = subprocess.run([browser, *flags, path.as_uri()], capture_output=True, timeout=600)
-    opened = b'<dialog aria-labelledby="run-name" open' in shown.stdout
-    print(
-        f"The page of {path.stat().st_size / 1e6:.0f} MB {'opened' if opened else 'did not open'} "
-        f"in {time.perf_counter() - started:.1f} s, with Chromium's start."
-    )
-    return opened
+    steps = {
+        "load": lambda: browser.open(path),
+        "sort by score": lambda: browser.click("#list thead th:nth-child(3) button"),
+        "type a search": lambda: (browser.click("[name=q]"), browser.type("t200")),
+        "open an attempt": lambda: browser.click("#grid tr:last-child td:last-child a"),
+    }
+    print(f"The page of {path.stat().st_size / 1e6:.0f} MB in Chromium:")
+    try:
+        browser.resize(1280, 800)
+        for name, step in steps.items():
+            started = time.perf_counter()
+            step()
+            browser.ask("document.body.offsetHeight")  # which waits for the layout
+            print(f"  {name:<16}{time.perf_counter() - started:5.1f} s")
+        return bool(browser.texts(".diff")) and not browser.errors
+    finally:
+        browser.close()
 
 
 def main() -> int:
@@ -92,7 +92,7 @@ def main() -> int:
         print(f"{'':<16}{'1,000':>8}{'10,000':>9}   (best of {ROUNDS})")
         met = [compare("table", folders, [])]
         met.append(compare("page", folders, ["--html", str(scratch / "page.html")]))
-        met.append(opens(scratch / "page.html"))
+        met.append(use(scratch / "page.html"))
     return 0 if all(met) else 1
 
 

@@ -134,7 +134,9 @@ class HandIns(Contents):
         (model,) = self.report("--html", self.tmp / "page.html")["conditions"]
         self.assert_has(model, accepted=1, not_measured=1, missing=2, planned=4)
         self.assert_has(model, rate=1, rate_of_planned=0.25)
-        self.assertRegex(self.printed(), "rate is 0.25 .* numpy is not installed .* rate of planned")
+        self.assertRegex(
+            self.printed(), "rate is 0.25 .* numpy is not installed .* rate of planned"
+        )
         self.assertRegex(self.shown(self.runs / "model/t2"), "^NOT MEASURED - numpy")
         self.assertRegex(self.shown(self.runs / "model/t3"), "^MISSING")
 

@@ -10,6 +10,7 @@ from factorykit.report import words
 from factorykit.report.comparisons import in_rank_order
 from factorykit.report.figures import Comparison, Condition, FailingTest, Report, Row
 from factorykit.report.words import NOTHING, labelled, plural, share, span
+from factorykit.shapes import Network
 from factorykit.spending import TOKENS, describe
 from factorykit.terminal import listing
 
@@ -129,9 +130,6 @@ def counts(conditions: list[Condition]) -> Table:
 def count_cells(condition: Condition) -> Cells:
     causes = [f"{count} {cause}" for cause, count in condition.not_measured_because.items()]
     because = f" ({', '.join(causes).replace('_', ' ')})" if causes else ""
-    network = condition.network or ""
-    if isinstance(condition.network, list):
-        network = f"only {listing(condition.network)}" if condition.network else "none"
     return {
         "condition": labelled(condition),
         "accepted": str(condition.accepted),
@@ -141,8 +139,14 @@ def count_cells(condition: Condition) -> Cells:
         "planned": str(condition.planned or ""),
         "task set": condition.task_set or "",
         "home": condition.home or "",
-        "network": str(network),
+        "network": reach(condition.network),
     }
+
+
+def reach(network: Network | None) -> str:
+    if isinstance(network, list):
+        return f"only {listing(network)}" if network else "none"
+    return network or ""
 
 
 def spending(report: Report) -> Table:

@@ -43,7 +43,7 @@ def test_answer():
         assert answer(n) == ({right}), f"answer({{n}}) gave {{answer(n)}}"
 """
 BROWSER = "--headless --disable-gpu --disable-quic --no-first-run --disable-sync --hide-scrollbars"
-BROWSER += " --disable-background-networking --disable-component-update --window-size=1000,800"
+BROWSER += " --disable-background-networking --disable-component-update --window-size=1100,1120"
 
 
 def act(condition: str) -> None:

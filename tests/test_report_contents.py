@@ -39,6 +39,10 @@ class Lead(Contents):
         self.assertRegex(self.lead(), "^c24 has .* c23. The lead may be chance.* 6 of the 7 others")
         self.assertIn("tasks needed c24 vs c23 cannot tell", self.printed())
 
+    def test_a_lead_that_only_the_correction_removes_says_so(self):
+        experiment(self.runs, {"a": "AAAAAA", "b": "RRRRRR", "c": "RRRRRR"})
+        self.assertRegex(self.lead(), "may be chance.*p = 0.094 once corrected")
+
     def test_a_tie_names_no_winner(self):
         experiment(self.runs, {"a": "AR", "b": "RA"})
         self.assertRegex(self.lead(), "^a and b share the highest pass rate, 0.50. The data cannot")

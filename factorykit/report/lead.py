@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from factorykit.report import words
-from factorykit.report.comparisons import contenders
+from factorykit.report.comparisons import ALPHA, contenders
 from factorykit.report.figures import Comparison, Condition
 from factorykit.report.words import labelled, plural, share, span
 from factorykit.spending import Amount
@@ -71,6 +71,8 @@ def reality(pair: Comparison | None, best: Condition, second: Condition) -> str:
     if not pair.difference:
         return f"The data cannot tell {best.name} and {second.name} apart: they tie on {common}."
     p = f"p = {words.chance(pair.p_corrected)}".replace("= <", "< ")
+    if pair.p <= ALPHA < pair.p_corrected:
+        p += " once corrected for the number of pairs"
     evidence = (
         f"on {common} {pair.first} is ahead by {share(pair.difference)} "
         f"(95% interval {span(pair.interval, '+')}, {p})."

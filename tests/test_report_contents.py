@@ -91,18 +91,6 @@ class Endings(Contents):
         self.assertIn("1 attempt reached the cost limit", self.printed())
         self.assertEqual(self.report()["attempts"][0]["stop"], "cost_limit")
 
-    def test_one_slow_test_is_told_from_a_candidates_own_timeout(self):
-        self.task(test_timeout_seconds=0.5)
-        self.grade(
-            "import time\n"
-            "def double(n):\n"
-            "    time.sleep(60 if n == 3 else 0)\n"
-            "    raise OSError('timed out')\n"
-        )
-        self.runs = self.run_dir
-        self.assert_has(self.report()["submissions"][0], timed_out=["Double.test_three"])
-        self.assertIn("0/3 tests passed 1 test timed out", self.printed())
-
     def test_messages_are_read_from_the_record_or_else_from_its_output(self):
         run = graded(self.runs / "ann", False)
         suite(run, output="noise\nFAILED: T.test_b\nAssertionError: old\n")

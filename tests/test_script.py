@@ -1,0 +1,85 @@
+"""The helper for programs that read stdin and print."""
+
+import unittest
+
+from factorykit import sandboxes, tasks
+from tests.helpers import TaskSetCase, bwrap_works
+
+PROGRAM = "product/main.py"
+SUITE = """
+    from support import script
+
+    load_tests = script.suite("python product/main.py", cases="acceptance/double")
+"""
+RIGHT = "import sys\nfor line in sys.stdin:\n    print(line[:-1] * 2)\n"
+CASES = {"one.in": "ab\n", "one.out": "abab\n", "more/two.in": "a\né\n", "more/two.out": "aa\néé\n"}
+
+
+class Scripts(TaskSetCase):
+    def cases(self, cases=CASES, **keys):
+        self.task(SUITE, {f"acceptance/double/{name}": cases[name] for name in cases}, **keys)
+
+    def suite(self, source, **options):
+        return self.grade({PROGRAM: source}, **options)["checks"]["acceptance"]
+
+    def test_each_pair_is_a_test(self):
+        for keys in ({}, {"isolate": ["product"]}):
+            self.cases(**keys)
+            self.assertEqual(self.suite(RIGHT)["tests"], {"more/two": "passed", "one": "passed"})
+
+    def test_a_folder_of_cases_can_be_weighed(self):
+        self.cases(partial_credit="all_tests", weights={"more": 3})
+        self.assertEqual(self.grade({PROGRAM: "print(input() * 2)"})["score"], 0.25)
+
+    def test_line_ends_and_trailing_spaces_do_not_count(self):
+        self.cases()
+        sloppy = RIGHT.replace("* 2)", "* 2, end=' \\t\\r\\n')") + "print('\\n')\n"
+        self.assertTrue(self.suite(sloppy)["passed"])
+        self.assertFalse(self.suite(RIGHT.replace("print(", "print('', "))["passed"])
+        self.assertFalse(self.suite("print()\n" + RIGHT)["passed"])
+
+    def test_cases_as_editors_save_them(self):
+        cases = {}
+        for encoding in ("utf-8-sig", "utf-16"):
+            cases[f"{encoding}.in"] = "a\r\né".encode(encoding)
+            cases[f"{encoding}.out"] = "aa \r\néé\r\n\r\n".encode(encoding)
+        self.cases(cases | {"empty.in": "", "empty.out": "", ".gitkeep": ""})
+        self.assertEqual(list(self.suite(RIGHT)["tests"].values()), ["passed"] * 3)
+
+    def test_a_difference_is_shown_by_line(self):
+        self.cases()
+        messages = self.suite("print('aa')\nprint('x' * 500)\nprint(3)")["messages"]
+        self.assertIn(f"line 2: expected 'éé', got '{'x' * 80}'...\n", messages["more/two"])
+        self.assertIn("line 3: expected the end of the output, got '3'", messages["more/two"])
+        self.assertNotIn("line 1:", messages["more/two"])
+        silent = self.suite("pass")["messages"]["one"]
+        self.assertIn("line 1: expected 'abab', got the end of the output", silent)
+
+    def test_a_crash_fails_even_after_the_right_output(self):
+        self.cases()
+        self.assertRegex(self.suite(RIGHT + "1 / 0")["messages"]["one"], "(?s)status 1.*ZeroDiv")
+        self.assertIn("status 2", self.grade({})["checks"]["acceptance"]["messages"]["one"])
+
+    def test_endless_printing_is_stopped(self):
+        self.cases()
+        suite = self.suite("while True: print('x' * 10_000)")
+        self.assertEqual(suite["ended"], "finished")
+        self.assertIn("more than 8 MB", suite["messages"]["one"])
+
+    def test_a_misnamed_case_is_the_authors_fault(self):
+        for stray, says in [
+            ({"three.in": ""}, "three.in is not one of a pair"),
+            ({"three.in.txt": "", "three.out.txt": ""}, "three.in.txt is not one of a pair"),
+            ({"one.out": "é".encode("cp1252")}, "one.out is not UTF-8"),
+        ]:
+            self.cases(CASES | stray)
+            with self.assertRaisesRegex(ValueError, says):
+                self.suite(RIGHT)
+
+    @unittest.skipUnless(bwrap_works(), "needs bubblewrap")
+    def test_an_isolated_and_sandboxed_program_cannot_read_the_answers(self):
+        thief = "print(open('../private/set/acceptance/double/one.out').read())"
+        for keys, outcome in [({}, "passed"), ({"isolate": ["product"]}, "failed")]:
+            self.cases(**keys)
+            sandbox = sandboxes.choose("bwrap", tasks.Task.read(self.task_file))
+            self.assertEqual(self.suite(thief, sandbox=sandbox)["tests"]["one"], outcome)

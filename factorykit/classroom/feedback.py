@@ -92,12 +92,12 @@ def results(suite: records.SuiteRun, names: TestNames | None) -> Iterator[str]:
         yield from ("", cause)
     if names and set(tests.values()) - {"passed"}:
         yield from ("", "Tests that did not pass:")
-        yield from failures(tests, set(suite.get("timed_out", [])), names)
+        yield from failures(tests, set(suite.get("timed_out", [])), names)  # type: ignore[call-overload,unused-ignore]
 
 
 def causes(suite: records.SuiteRun, tests: dict[str, str]) -> Iterator[str]:
     faults = suite.get("syntax_errors", [])
-    for fault in faults:
+    for fault in faults:  # type: ignore[attr-defined,unused-ignore]
         yield f"Syntax error in {fault['path']}, line {fault['line']}: {fault['message']}"
     if suite.get("tampered"):
         yield "Your code interfered with the tests themselves, so none of them counts."

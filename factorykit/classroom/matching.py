@@ -18,6 +18,7 @@ FIRST_NAME = re.compile(r"(first|given|fore)[ _-]?(name)?s?|vorname|prénom")
 LAST_NAME = re.compile(r"(last|family|sur)[ _-]?(name)?s?|nachname|nom de famille")
 NAME = re.compile(r"name|student$")
 LOGIN = re.compile(r"login|user|ident|id$|\bid\b|mail|github|account|student.?n(o|r|um)")
+GITHUB = re.compile(r"github([ _-]?(username|user|login))?")
 SOMETHING_ELSE = re.compile(
     r"partner|tutor|teacher|instructor|advis|supervis|review|parent|guardian|\bta\b|middle|nick"
     r"|group|team|section|course|class|grade|mark|score|point|comment|note|paid|\(\d+\)$"
@@ -79,9 +80,10 @@ class Matcher:
         self.by_exact = index(self.exact_keys())
         self.by_loose = index(self.loose_keys())
         self.by_turned = index(self.turned_keys())
-        self.is_classroom = "github_username" in self.headings
-        github = [self.headings.index("github_username")] if self.is_classroom else self.logins
-        self.by_username = index((exact(cell), row) for cell, row in self.cells(github))
+        github = self.columns(GITHUB, whole=True)
+        usernames = self.cells(github or self.logins)
+        self.by_username = index((exact(cell), number) for cell, number in usernames)
+        self.expects_clones = bool(github) and len(people) > 1
         self.prefix = self.assignment_prefix(people)
         self.by_id = self.id_index(people)
 
@@ -162,7 +164,7 @@ class Matcher:
     def prefixes(self, person: Person) -> set[str]:
         """What may stand before a username: GitHub Classroom names a clone ASSIGNMENT-USERNAME."""
         name, *readings = person.names
-        if self.is_classroom and not readings:
+        if self.expects_clones and not readings:
             readings = [name[dash.end() :] for dash in re.finditer("-", name)]
         return {name.removesuffix(reading) for reading in readings if name.endswith(reading)}
 

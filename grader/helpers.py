@@ -7,14 +7,23 @@ a copy in acceptance/support/. released-helpers.json tells such a copy from an a
 from __future__ import annotations
 
 import json
+import re
 from functools import cache
 from pathlib import Path
+from typing import Literal
 
 from . import files
 from .files import File
 
 FOLDER = "acceptance/support/"  # in a task set, and beside the suite when it runs
 HERE = Path(__file__).resolve().parent
+IMPORT = re.compile(rb"(from|import).*\bsupport\b")
+# All that the runner needs for a suite that calls no helper.
+BARE = ["__init__.py", "deadlines.py", "inprocess/__init__.py"]
+BARE += [f"inprocess/{name}.py" for name in ("plain", "cases", "notes", "limits")]
+BARE += [f"inprocess/{name}.py" for name in ("asserts", "equality", "decoys")]
+
+Needed = Literal["none", "some", "structure"]
 
 
 @cache
@@ -44,9 +53,24 @@ def without_retired(pins: dict[str, str], root: Path) -> dict[str, str]:
     }
 
 
-def beside(pins: dict[str, str], pinned: dict[str, File]) -> dict[str, File | Path]:
+def needed(suite: str, pinned: dict[str, File], is_isolated: bool) -> Needed:
+    """Which helpers a suite may call. For `structure`, the runner reads the source beforehand."""
+    own = [name for name in pinned if name.startswith(FOLDER) and name not in released()]
+    sources = [file.data for name, file in pinned.items() if name.endswith(".py")]
+    if not any(map(IMPORT.search, [pinned[suite].data, *sources])):
+        return "some" if is_isolated or own else "none"
+    measures = any(b"structure" in pinned[name].data for name in [suite, *own])
+    return "structure" if measures else "some"
+
+
+def beside(
+    pins: dict[str, str], pinned: dict[str, File], needs: Needed = "some"
+) -> dict[str, File | Path]:
     """The pinned files, and today's helpers wherever the author has none of their own."""
-    todays = files.walk(HERE / "support", FOLDER)
+    if needs == "none":
+        todays = {FOLDER + name: HERE / "support" / name for name in BARE}
+    else:
+        todays = files.walk(HERE / "support", FOLDER)
     if is_forked(pins):
         return {**todays, **pinned}
     own = {name: file for name, file in pinned.items() if not is_released(name, pins[name])}

@@ -1,4 +1,4 @@
-"""Helpers for suites. They are pinned like the suites, and import nothing from the factory."""
+"""Helpers for suites. They run in the test process, and import nothing else of the grader's."""
 
 from importlib import import_module
 from types import ModuleType
@@ -13,7 +13,7 @@ class CannotJudge(KeyboardInterrupt):
 
 
 def __getattr__(name: str) -> ModuleType:
-    """Blame the task when `from support import x` names a helper that it did not pin."""
+    """Blame the task when `from support import x` names no helper."""
     if name.startswith("_") or name == "load_tests":
         raise AttributeError(name)
     try:

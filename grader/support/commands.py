@@ -9,9 +9,9 @@ import shutil
 import subprocess
 import sys
 import tempfile
-import threading
 from collections.abc import Sequence
 from importlib.machinery import PathFinder
+from itertools import takewhile
 from typing import Union
 
 from support import CannotJudge
@@ -78,8 +78,10 @@ def resolve(program: str, venv: str = "") -> list[str]:
 
 def require(program: str) -> list[str]:
     """A missing program is the host's fault, unless it is a script in the workspace."""
-    if ("/" in program and not os.path.isabs(program)) or shutil.which(program):
+    if "/" in program and not os.path.isabs(program):
         return [program]
+    if found := shutil.which(program):
+        return [found if os.name == "nt" else program]  # Popen would not find npm.cmd
     raise CannotJudge(f"the program {program} is missing: install it, or put it on PATH")
 
 
@@ -97,6 +99,16 @@ def runner_of(words: Sequence[str]) -> str:
     return "node" if {"node", "nodejs"} & {*names} and "--test" in words else ""
 
 
+def starts_pytest(words: Sequence[str]) -> bool:
+    """Directly or in a shell line, and so that it finds what is on PYTHONPATH."""
+    if words[:2] == ["sh", "-c"]:
+        words = unquoted(words[2]).split()
+    ignores_environment = {"-I", "-E", "-i"} & {
+        *takewhile(lambda word: "pytest" not in word, words)
+    }
+    return runner_of(words) == "pytest" and not ignores_environment
+
+
 def with_report(words: list[str]) -> list[str]:
     """Add the flags that make a known runner write JUnit XML."""
     runner = runner_of(words)
@@ -108,7 +120,7 @@ def with_report(words: list[str]) -> list[str]:
     if runner == "unittest":
         at = words.index("unittest")
         rest = [word for word in words[at + 1 :] if word not in ("-f", "--failfast")]
-        return [*words[: at - 1], f"{TOOLS}/unitreport.py", REPORT, *rest]
+        return [*words[: at - 1], TOOLS, REPORT, *rest]
     if runner == "node":
         text = re.sub(r"\0--test-reporter(-destination)?[=\0][^\0]*", "", "\0".join(words))
         return text.replace("\0--test", "\0".join(["", "--test", *NODE]), 1).split("\0")
@@ -118,22 +130,18 @@ def with_report(words: list[str]) -> list[str]:
 
 
 def execute(
-    words: list[str], cwd: str = ".", env: dict[str, str] | None = None, seconds: float = 0
+    words: list[str], cwd: str = ".", env: dict[str, str] | None = None
 ) -> tuple[int, bytes, str]:
     """The exit status and the tails of stdout and stderr. Files, since a child may hold a pipe."""
     with tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err:
         env = {**os.environ, **(env or {})}
         try:
-            process = subprocess.Popen(
+            status = subprocess.call(
                 words, cwd=cwd, env=env, stdin=subprocess.DEVNULL, stdout=out, stderr=err
             )
         except OSError as error:
             return 127, b"", str(error)
-        deadline = threading.Timer(seconds, process.kill)  # wait(timeout) polls, and blurs timings
-        if seconds:
-            deadline.start()
-        status = process.wait()
-        deadline.cancel()
         for file, size in ((out, MAX_OUTPUT), (err, 4000)):
-            file.seek(max(0, file.seek(0, os.SEEK_END) - size))
+            length = file.seek(0, os.SEEK_END)
+            file.seek(max(0, length - size))
         return status, out.read(), err.read().decode(errors="replace")

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable
+from contextlib import suppress
 from fnmatch import fnmatchcase
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from posixpath import normpath
 
 from support import CannotJudge
@@ -19,13 +20,17 @@ def pinned(name: str) -> Path:
     return path
 
 
-def listing(folder: Path) -> list[str]:
+def listing(folder: Path | str) -> list[str]:
     """Every file and link under a folder, by relative name. No link is followed."""
     found = []
-    for at, inner, names in os.walk(folder):
-        inner[:] = [name for name in inner if name not in ("__pycache__", ".git")]
-        links = [name for name in inner if os.path.islink(os.path.join(at, name))]
-        found += [Path(at, name).relative_to(folder).as_posix() for name in names + links]
+    waiting = [(os.fspath(folder), "")]
+    for path, above in waiting:  # it grows
+        with suppress(OSError), os.scandir(path) as entries:
+            for entry in entries:
+                if not entry.is_dir(follow_symlinks=False):
+                    found.append(above + entry.name)
+                elif entry.name not in ("__pycache__", ".git"):
+                    waiting.append((entry.path, f"{above}{entry.name}/"))
     return sorted(found)
 
 
@@ -36,13 +41,29 @@ def strings(value: str | Iterable[str]) -> list[str]:
 
 def folders(name: str) -> list[str]:
     """The folders above a path, nearest first, without the root."""
-    return [str(folder) for folder in PurePosixPath(name).parents][:-1]
+    found = []
+    while name := name.rpartition("/")[0]:
+        found.append(name)
+    return found
+
+
+def all_folders(names: Iterable[str]) -> set[str]:
+    parents = {name.rpartition("/")[0] for name in names}
+    return {folder for parent in parents for folder in folders(parent + "/_")}
 
 
 def under(name: str, paths: Iterable[str]) -> bool:
-    """Whether one of the files, folders or patterns names this path or a folder above it."""
-    patterns = [normpath(path.replace("\\", "/")) for path in paths]
-    return any(
-        pattern in (".", name, *folders(name)) or fnmatchcase(f"{name}/", f"{pattern}/*")
-        for pattern in patterns
-    )
+    return bool(select([name], paths))
+
+
+def select(names: Iterable[str], paths: Iterable[str]) -> list[str]:
+    """The names that one of the files, folders or patterns covers."""
+    patterns = {normpath(path.replace("\\", "/")) for path in paths}
+    wild = [f"{pattern}/*" for pattern in patterns if set(pattern) & set("*?[")]
+
+    def is_covered(name: str) -> bool:
+        if not patterns.isdisjoint([".", name, *folders(name)]):
+            return True
+        return any(fnmatchcase(f"{name}/", pattern) for pattern in wild)
+
+    return list(filter(is_covered, names)) if patterns else []

@@ -2,22 +2,27 @@
 
     load_tests = junit.suite("pytest", hidden="acceptance/my_task")
 
-The candidate's code shares a process with that command's runner, and could forge its report.
+The candidate's code shares a process with that command's runner, where only tripwires guard it.
 """
 
 from __future__ import annotations
 
 import json
 import os
+import re
 import shutil
+import sys
 import unittest
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-from support import CannotJudge, commands, files, isolate, junitxml, pyguard, staging, unitreport
+from support import CannotJudge, commands, files, isolate, junitxml, pyguard, staging
 from support.commands import Command
+from support.inprocess.notes import RUN, TIMED_OUT
 from support.junitxml import Case
+from support.staging import Job, Result
+from support.wiring import Wiring
 
 __unittest = True  # unittest leaves this module's frames out of a failure's traceback
 WHOLE_RUN = "(the test command)"
@@ -38,7 +43,7 @@ class Reported(unittest.TestCase):
             self.skipTest(self.case.text or "skipped")
         if self.case.outcome != "passed":
             kind = AssertionError if self.case.outcome == "failed" else RuntimeError
-            raise kind(self.case.text[:6000])
+            raise kind(self.case.text)
 
 
 def suite(command: Command, **options: Any) -> Callable[..., unittest.TestSuite]:
@@ -47,7 +52,11 @@ def suite(command: Command, **options: Any) -> Callable[..., unittest.TestSuite]
     def load_tests(loader: object, tests: unittest.TestSuite, pattern: object) -> Any:
         if unknown := options.keys() - (run.__kwdefaults__ or {}):
             raise CannotJudge(f"junit.suite has no option {', '.join(sorted(unknown))}")
-        tests.addTests(map(Reported, run(command, **options)))
+        is_whole_suite = (
+            getattr(sys.modules.get("_acceptance_suite"), "load_tests", 0) is load_tests
+        )
+        in_place = is_whole_suite and RUN.owner is not None and not tests.countTestCases()
+        tests.addTests(map(Reported, run(command, **options, _in_place=in_place)))
         return tests
 
     return load_tests
@@ -61,88 +70,160 @@ def run(
     setup: Sequence[Command] = (),
     report: str = "",
     exclude: Iterable[str] = (),
+    varying: Iterable[str] = (),
     roots: Iterable[str] = (".", "src"),
     modules: Iterable[str] = (),
     venv: str = "",
+    _in_place: bool = False,
+    _is_gate: bool = False,  # the hidden tests are elsewhere, and may still be isolated
 ) -> list[Case]:
     """The task's cases, never none. A run that went wrong as a whole is one more failed case."""
-    keep, words = files.strings(keep), commands.parse(command, venv)
+    if not _is_gate:
+        RUN.send("shared")
+    keep = files.strings(keep)
+    venv = venv or os.environ.get("FACTORY_VENV", "")
+    words = commands.parse(command, venv)
     if not hidden and not keep:
         raise CannotJudge(
             "name the task's tests: hidden= a pinned folder, or keep= protected paths"
         )
     if Path(report).is_absolute() or ".." in Path(report).parts:
         raise CannotJudge(f"report={report!r} must lie in the workspace")
-    job: dict[str, Any] = plan(hidden, keep, commands.runner_of(words)) | {
-        "command": words if report else commands.with_report(words),
-        "setup": [
-            commands.parse(at, venv) for at in ([setup] if isinstance(setup, str) else setup)
-        ],
-        "report": report,
-        "path": [commands.scripts(venv)] if venv else [],
-        "env": {pyguard.SETTINGS: json.dumps([files.strings(roots), files.strings(modules)])},
-    }
-    result = isolate.run(staging.run, job)
+
+    job = plan(words if report else commands.with_report(words), hidden, keep)
+    job["setup"] = [commands.parse(step, venv) for step in steps(setup)]
+    job["report"] = report
+    job["in_place"] = _in_place
+    job["path"] = [commands.scripts(venv)] if venv else []
+    job["env"][pyguard.SETTINGS] = json.dumps([files.strings(roots), files.strings(modules)])
+    own = {*job["hidden"], *files.select(job["present"], keep)}
+    wiring = Wiring(job, own)
+
+    result: Result = isolate.run(staging.run, job)
+    if result["trouble"]:
+        raise CannotJudge(f"the test command cannot be run: {result['trouble']}")
+    rename = renaming(result["root"], files.strings(varying))
+    wiring.pass_on(result["notes"], result["status"], rename)
     if not result["reports"]:
         require_pytest(words)
-    foreign = {at for at in job["copied"] if not (files.under(at, keep) or Path(at).is_symlink())}
-    names = known_files({*job["copied"], *job["hidden"]} - foreign, foreign)
-    found, fault = read(result, names, commands.runner_of(words))
+
+    foreign = {name for name in job["present"] if name not in own}
+    found, fault = read(result, known_files(own, foreign))
+    found = [as_failure_if_slow(case) for case in wiring.without_decoys(found)]
+    fault = fault or unexplained_status(result, found, commands.runner_of(words))
+    found = [case._replace(id=rename(case.id)) for case in found if not is_foreign(case, foreign)]
     excluded = set(files.strings(exclude))
-    cases = junitxml.merge(at for at in found if at.id not in excluded and at.file not in foreign)
+    cases = junitxml.merge(case for case in found if case.id not in excluded)
     if fault or not cases:
-        cases.append(
-            Case(WHOLE_RUN, "failed", explain(fault or "none of the task's tests ran", result, job))
-        )
+        text = explain(fault or "none of the task's tests ran", result, job)
+        cases.append(Case(WHOLE_RUN, "failed", text))
+
+    has_passed = all(case.outcome == "passed" for case in cases)
+    if result["is_full"] and not has_passed:
+        raise CannotJudge("the disk is full, so the test command could not do its work")
+    wiring.report_decoys(must_be_there=has_passed)
     return cases
 
 
-def plan(hidden: str, keep: list[str], runner: str) -> dict[str, Any]:
-    """Which files to copy from the workspace, and which to write beside them."""
-    names = files.listing(files.pinned(hidden)) if hidden else []
+def steps(setup: Sequence[Command]) -> Sequence[Command]:
+    return [setup] if isinstance(setup, str) else setup
+
+
+def plan(command: list[str], hidden: str, keep: list[str]) -> Job:
+    """Which of the workspace's files take part, and which files to write beside them."""
+    contents = {}
+    if hidden:
+        folder = files.pinned(hidden)
+        for name in files.listing(folder):
+            with open(os.path.join(folder, name), "rb") as file:
+                contents[name] = file.read()
     present = files.listing(Path.cwd())
-    aside = set(staging.set_aside(present, names, keep, runner == "node"))
-    tools = {"sitecustomize.py": pyguard.__file__, "unitreport.py": unitreport.__file__}
-    return {
-        "copied": [name for name in present if name not in aside],
-        "aside": sorted(aside.difference(names)),
-        "hidden": {name: files.pinned(f"{hidden}/{name}").read_bytes() for name in names},
-        "tools": {name: Path(path).read_bytes() for name, path in tools.items()},
-    }
+    is_node = commands.runner_of(command) == "node"
+    aside = staging.set_aside(present, list(contents), keep, is_node)
+    return Job(
+        command=command,
+        setup=[],
+        report="",
+        path=[],
+        env={},
+        in_place=False,
+        present=sorted(set(present).difference(aside)),
+        aside=aside,
+        hidden=contents,
+        tools={},
+    )
+
+
+def renaming(root: str, varying: list[str]) -> Callable[[str], str]:
+    """How to spell an id so that it is the same in every run."""
+    patterns = {text: re.escape(text).replace(r"\*", ".*") for text in varying}
+
+    def rename(test: str) -> str:
+        test = test.replace(root + os.sep, "").replace(root, ".")
+        for text, pattern in patterns.items():
+            if re.fullmatch(pattern, test, re.DOTALL):
+                return text
+        return test
+
+    return rename
 
 
 def known_files(own: set[str], foreign: set[str]) -> list[str]:
     """A file named `tests.test_x.Class` must not claim that class's cases, and get them ignored."""
-    taken = {junitxml.dotted_name(name).replace(".", "/") for name in own if name.endswith(".py")}
-    paths = {name: junitxml.dotted_name(name).replace(".", "/") for name in foreign}
-    return [*own, *(name for name in foreign if not taken & {*files.folders(f"{paths[name]}/_")})]
+    taken = {as_path(name) for name in own if name.endswith(".py")}
+    harmless = [name for name in foreign if taken.isdisjoint(files.folders(f"{as_path(name)}/_"))]
+    return [*own, *harmless]
 
 
-def read(result: dict[str, Any], names: list[str], runner: str) -> tuple[list[Case], str]:
-    """Every case reported, and what went wrong with the run as a whole."""
+def as_path(name: str) -> str:
+    return name.removesuffix(".py").replace(".", "/")
+
+
+def is_foreign(case: Case, foreign: set[str]) -> bool:
+    """Whether the candidate may have written it, as it may a doctest. It cannot add a link."""
+    return case.file in foreign and not os.path.islink(case.file)
+
+
+def as_failure_if_slow(case: Case) -> Case:
+    """pytest stops such a test before its fixtures, and calls that an error."""
+    if not RUN.timed_out:
+        return case
+    message = TIMED_OUT.format(RUN.test_seconds)
+    return case._replace(outcome="failed", text=message) if message in case.text else case
+
+
+def read(result: Result, names: list[str]) -> tuple[list[Case], str]:
+    """Every case reported, or else why there is none."""
     status = result["status"]
     if result["failed"]:
         return [], f"the set-up command `{result['failed']}` exited with status {status}"
     if not result["reports"]:
         return [], f"the command wrote no report, and exited with status {status}"
+    found = []
     try:
-        found = [
-            at for data in result["reports"] for at in junitxml.read(data, names, result["root"])
-        ]
+        for data in result["reports"]:
+            found += junitxml.read(data, names, result["root"])
     except (ValueError, RecursionError) as error:
         return [], str(error)
-    # Exit 0 proves nothing, but another status that no case explains means a run cut short.
-    explained = any(case.outcome in ("failed", "error") for case in found)
-    explained |= "Required test coverage of" in result["output"]  # pytest-cov's floor is no test
-    if status and (not explained or (runner == "pytest" and status != 1)):
-        return found, f"the command exited with status {status}"
     return found, ""
 
 
-def explain(fault: str, result: dict[str, Any], job: dict[str, Any]) -> str:
-    aside = ", ".join(job["aside"][:20])
-    note = f"\nLeft out of the run, being neither pinned nor kept: {aside}" if aside else ""
-    return f"{fault}{note}\n{result['output'][-4000:]}"
+def unexplained_status(result: Result, found: list[Case], runner: str) -> str:
+    """Exit 0 proves nothing, but another status that no case explains means a run cut short."""
+    status = result["status"]
+    explained = any(case.outcome in ("failed", "error") for case in found)
+    explained |= "Required test coverage of" in result["output"]  # pytest-cov's floor is no test
+    if status and (not explained or (runner == "pytest" and status != 1)):
+        return f"the command exited with status {status}"
+    return ""
+
+
+def explain(fault: str, result: Result, job: Job) -> str:
+    lines = [junitxml.with_cause(fault, result["output"])]
+    aside = [name for name in job["aside"] if name not in job["hidden"]]
+    if aside:
+        lines.append(f"Left out of the run, being neither pinned nor kept: {', '.join(aside[:20])}")
+    return "\n".join([*lines, result["output"][-4000:]])
 
 
 def require_pytest(words: list[str]) -> None:

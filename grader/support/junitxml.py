@@ -79,8 +79,19 @@ def judge(case: Element) -> tuple[str, str]:
     faults = [child for child in case if child.tag in CHILDREN]
     outcomes = [CHILDREN[child.tag] for child in faults]
     outcomes.append(STATUSES.get(case.get("status", "").lower(), "passed"))
-    texts = [part.strip() for at in faults for part in (at.get("message", ""), at.text or "")]
+    texts = []
+    for fault in faults:
+        message, details = fault.get("message", ""), fault.text or ""
+        if message == "collection failure":
+            message = with_cause(message, details)
+        texts += [message.strip(), details.strip()]
     return max(outcomes, key=OUTCOMES.index), "\n".join(filter(None, texts))
+
+
+def with_cause(message: str, details: str) -> str:
+    """Add the exception that pytest marks with an E, at the end of a long traceback."""
+    causes = re.findall(r"^E +([\w.]+(?:Error|Exception)\b.*)", details, re.MULTILINE)
+    return f"{message}: {causes[-1]}" if causes else message
 
 
 def node_case(case: Element, suites: list[str], root: str, tests: set[str]) -> Case:

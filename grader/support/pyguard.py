@@ -14,7 +14,9 @@ from collections.abc import Sequence
 from importlib.machinery import ModuleSpec, PathFinder
 
 SETTINGS = "SUPPORT_PYGUARD"
-RUNNER = "pytest _pytest py pluggy iniconfig packaging pygments exceptiongroup tomli colorama"
+RUNNER = (
+    "_factory pytest _pytest py pluggy iniconfig packaging pygments exceptiongroup tomli colorama"
+)
 RUNNER += " execnet coverage usercustomize org msvcrt nt _winapi winreg"  # some are merely tried
 
 

@@ -30,7 +30,7 @@ def faster(benchmark: str, *, baseline: str, times: float, runs: int = 3) -> Non
         words = [sys.executable, "-c", START, source.hex(), str(int(os.urandom(4).hex(), 16))]
         seconds, expected = time_baseline(words, old)
         before.append(seconds)
-        after.append(time_candidate(words, expected, 5 + 5 * seconds / min(times, 1)))
+        after.append(time_candidate(words, expected))
     if (ratio := min(before) / min(after)) < times:
         figures = f"{min(after):.3f} s against {min(before):.3f} s, best of {runs}"
         raise AssertionError(f"{ratio:.2f} times as fast as the baseline, not {times:g}: {figures}")
@@ -47,13 +47,12 @@ def time_baseline(words: list[str], folder: str) -> tuple[float, bytes]:
     return seconds, out
 
 
-def time_candidate(words: list[str], expected: bytes, limit: float) -> float:
+def time_candidate(words: list[str], expected: bytes) -> float:
     start = perf_counter()
-    status, out, err = isolate.run(commands.execute, words, ".", None, limit)
+    status, out, err = isolate.run(commands.execute, words)
     seconds = perf_counter() - start
     if status:
-        ending = "was far slower than the baseline" if seconds >= limit else f"failed\n{err}"
-        raise AssertionError(f"the benchmark {ending}")
+        raise AssertionError(f"the benchmark failed\n{err}")
     if out != expected:
         at = sum(takewhile(bool, (ours == theirs for ours, theirs in zip(out, expected))))
         part = slice(max(0, at - 20), at + 60)

@@ -1,7 +1,8 @@
-"""A copy of the workspace whose tests and runner configuration are the task's, and a run there."""
+"""Giving a workspace the task's tests and runner configuration, and running a command there."""
 
 from __future__ import annotations
 
+import errno
 import glob
 import os
 import re
@@ -10,95 +11,183 @@ import shutil
 import tempfile
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+from typing import TypedDict
 
 from support import conventions, files
 from support.commands import REPORT, TOOLS, execute
 
+LARGEST_REPORT = 100_000_000  # bytes
+LEAST_ROOM = 1_000_000  # bytes; with less, a disk counts as full
+
+
+class Job(TypedDict):
+    """Plain data, since in an isolated task it is sent to the candidate's process."""
+
+    command: list[str]
+    setup: list[list[str]]
+    report: str
+    path: list[str]  # folders to put before PATH
+    env: dict[str, str]
+    in_place: bool  # nothing looks at the workspace afterwards, so no copy is needed
+    present: list[str]  # the workspace's files that take part
+    aside: list[str]  # and those that do not
+    hidden: dict[str, bytes]
+    tools: dict[str, bytes]
+
+
+class Result(TypedDict):
+    root: str
+    failed: str  # the set-up command that failed, if one did
+    status: int
+    output: str
+    reports: list[bytes]
+    notes: str  # the events of the command's own processes
+    trouble: str  # why the host could not do its part
+    is_full: bool  # whether the disk was, in the end
+
 
 def test_folders(names: Iterable[str]) -> set[str]:
     """The folders named as test folders that hold these files."""
-    above = {folder for name in names for folder in files.folders(name)}
+    above = files.all_folders(names)
     return {folder for folder in above if folder.rpartition("/")[2] in conventions.TEST_FOLDERS}
 
 
 def set_aside(present: list[str], hidden: list[str], keep: list[str], node: bool) -> list[str]:
     """The workspace's files that have no say in a run. Case is ignored, as some disks do."""
-    kept = {name for name in present if files.under(name, keep)}
+    kept = set(files.select(present, keep))
     placed = {name.lower() for name in hidden}
-    above = {folder for name in placed for folder in files.folders(name)}
-    cleared = {
-        *conventions.TEST_FOLDERS,
-        *test_folders(present if node else placed),
-    }  # Node runs them all
+    above = files.all_folders(placed)
+    # Node runs whatever lies in any test folder.
+    cleared = {*conventions.TEST_FOLDERS, *test_folders(present if node else placed)}
     # tests.py would be imported in place of tests/, and test_x/ or test_x.so in place of test_x.py.
-    modules = {name.lower()[:-3] for name in [*hidden, *kept] if name.endswith(".py")}
-    modules |= test_folders(name.lower() for name in [*hidden, *kept])
+    own = placed | {name.lower() for name in kept}
+    modules = {name[:-3] for name in own if name.endswith(".py")} | test_folders(own)
+    module_suffix = re.compile(r"(\.[^./]+)?\.(py|so|pyd)$")
 
-    def goes(name: str) -> bool:
-        lower = name.lower()
-        path = {lower, *files.folders(lower)}
-        if lower in above or path & placed:
-            return True
-        if name in kept or os.path.islink(name):  # only the baseline can hold a link
-            return False
-        if path & modules or re.sub(r"(\.[^./]+)?\.(py|so|pyd)$", "", lower) in modules:
-            return True
+    def is_in_the_way(name: str) -> bool:
+        path = [name.lower(), *files.folders(name.lower())]
+        return path[0] in above or not placed.isdisjoint(path)
+
+    def has_a_say(name: str) -> bool:
+        path = [name.lower(), *files.folders(name.lower())]
         return (
-            bool(cleared & {*files.folders(lower)})
+            not modules.isdisjoint([*path, module_suffix.sub("", path[0])])
+            or not cleared.isdisjoint(path[1:])
             or conventions.is_configuration(name)
             or conventions.is_test_file(name)
         )
 
+    def goes(name: str) -> bool:
+        if is_in_the_way(name):
+            return True
+        # Only the baseline can hold a link.
+        return name not in kept and has_a_say(name) and not os.path.islink(name)
+
     return list(filter(goes, present))
 
 
-def run(job: dict[str, Any]) -> dict[str, Any]:
-    """Run a job's commands in a fresh copy. It stands alone, to be sent beside the candidate."""
-    scratch = os.path.realpath(tempfile.mkdtemp(prefix="run-"))
-    copy, tools = os.path.join(scratch, "workspace"), os.path.join(scratch, "tools")
+def run(job: Job) -> Result:
+    """It stands alone, to be sent beside the candidate."""
+    result = Result(
+        root="", failed="", status=0, output="", reports=[], notes="", trouble="", is_full=False
+    )
+    scratch = ""
     try:
-        lay_out(copy, job["copied"], job["hidden"])
-        lay_out(tools, [], job["tools"])
-        return {"root": copy, **run_commands(job, copy, tools)}
+        scratch = os.path.realpath(tempfile.mkdtemp(prefix="run-"))
+        tools = os.path.join(scratch, "tools")
+        result["root"] = prepare(job, os.path.join(scratch, "workspace"))
+        write(tools, job["tools"])
+        run_commands(job, tools, result)
+        rooms = [shutil.disk_usage(folder).free for folder in (".", scratch)]
+        is_refused = os.strerror(errno.ENOSPC) in result["output"] and not result["reports"]
+        result["is_full"] = is_refused or min(rooms) < LEAST_ROOM
+    except OSError as error:
+        result["trouble"] = str(error)
     finally:
         shutil.rmtree(scratch, ignore_errors=True)
+    return result
 
 
-def lay_out(folder: str, copied: list[str], written: dict[str, bytes]) -> None:
-    os.mkdir(folder)
-    for name in [*copied, *written]:
-        Path(folder, name).parent.mkdir(parents=True, exist_ok=True)
-        if name in written:
-            Path(folder, name).write_bytes(written[name])
-            if written[name].startswith(b"#!"):  # a download loses the execute bit
-                Path(folder, name).chmod(0o755)
-        elif os.path.islink(name) or os.path.isfile(name):
-            shutil.copy(name, Path(folder, name), follow_symlinks=False)
+def prepare(job: Job, copy: str) -> str:
+    """The folder to run in: the workspace itself, or else `copy`."""
+    if not job["in_place"]:
+        os.mkdir(copy)
+        for name in job["present"]:
+            if os.path.islink(name) or os.path.isfile(name):
+                Path(copy, name).parent.mkdir(parents=True, exist_ok=True)
+                shutil.copy(name, Path(copy, name), follow_symlinks=False)
+        write(copy, job["hidden"])
+        return copy
+
+    same = {name for name in job["aside"] if is_written(name, job["hidden"].get(name))}
+    gone = [name for name in job["aside"] if name not in same]
+    for name in gone:
+        os.remove(name)
+    for folder in sorted(files.all_folders(gone), reverse=True):
+        if not os.listdir(folder):  # Python would import it, as an empty package
+            os.rmdir(folder)
+    write(".", {name: data for name, data in job["hidden"].items() if name not in same})
+    return os.path.realpath(".")
 
 
-def run_commands(job: dict[str, Any], copy: str, tools: str) -> dict[str, Any]:
-    env = job["env"] | {"PYTHONPATH": tools, "SUPPORT_WORKSPACE": copy, "PWD": copy}
+def is_written(name: str, data: bytes | None) -> bool:
+    if data is None or data.startswith(b"#!") or os.path.islink(name):
+        return False
+    with open(name, "rb") as file:
+        return file.read(len(data) + 1) == data
+
+
+def write(folder: str, contents: dict[str, bytes]) -> None:
+    for name, data in contents.items():
+        path = Path(folder, name)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(data)
+        if data.startswith(b"#!"):  # a download loses the execute bit
+            path.chmod(0o755)
+
+
+def run_commands(job: Job, tools: str, result: Result) -> None:
+    root = result["root"]
+    env = {**job["env"], "PYTHONPATH": tools, "SUPPORT_WORKSPACE": root, "PWD": root}
     env["PATH"] = os.pathsep.join([*job["path"], *os.get_exec_path()])
-    report = os.path.join(tools, "report.xml")
-    pattern = (
-        os.path.join(glob.escape(copy), job["report"]) if job["report"] else glob.escape(report)
-    )
+
+    def succeeds(words: list[str]) -> bool:
+        result["status"], out, err = execute(words, root, env)
+        result["output"] = out[-4000:].decode(errors="replace") + err
+        return result["status"] == 0
+
     for words in job["setup"]:
-        status, out, err = execute(words, copy, env)
-        if status:
-            output = out[-4000:].decode(errors="replace") + err
-            return {"failed": shlex.join(words), "status": status, "output": output, "reports": []}
+        if not succeeds(words):
+            result["failed"] = shlex.join(words)
+            return
+
+    report = os.path.join(tools, "report.xml")
+    pattern = glob.escape(report)
+    if job["report"]:
+        pattern = os.path.join(glob.escape(root), job["report"])
     for stale in reports(pattern):  # Gradle and nextest leave the last one after a compile error
         os.remove(stale)
-    place = shlex.quote(report) if job["command"][:2] == ["sh", "-c"] else report
-    words = [word.replace(REPORT, place).replace(TOOLS, tools) for word in job["command"]]
-    # A command's own PYTHONPATH must not switch the import guard off.
-    words = [word.replace("PYTHONPATH=", f"PYTHONPATH={tools}{os.pathsep}") for word in words]
-    status, out, err = execute([at for word in words for at in expand(word, copy)], copy, env)
-    found = [Path(path).read_bytes() for path in reports(pattern) if os.path.getsize(path) < 1e8]
-    output = out[-4000:].decode(errors="replace") + err
-    return {"failed": "", "status": status, "output": output, "reports": found}
+    notes = Path(tools, "notes")
+    notes.write_bytes(b"")
+    succeeds(filled_in(job["command"], report, tools, root))
+
+    for path in reports(pattern):
+        if os.path.getsize(path) > LARGEST_REPORT:
+            raise OSError("the report is over the limit of 100 MB")
+        result["reports"].append(Path(path).read_bytes())
+    with notes.open("rb") as file:
+        result["notes"] = file.read(LARGEST_REPORT).decode(errors="replace")
+
+
+def filled_in(command: list[str], report: str, tools: str, root: str) -> list[str]:
+    place = shlex.quote(report) if command[:2] == ["sh", "-c"] else report
+    words = []
+    for word in command:
+        word = word.replace(REPORT, place).replace(TOOLS, tools)
+        # A command's own PYTHONPATH must not switch the import guard off.
+        word = word.replace("PYTHONPATH=", f"PYTHONPATH={tools}{os.pathsep}")
+        words += expand(word, root)
+    return words
 
 
 def expand(word: str, folder: str) -> list[str]:

@@ -1,0 +1,114 @@
+"""Tripwires and time limits under pytest. `junit` names this module in PYTEST_PLUGINS."""
+
+from __future__ import annotations
+
+import ast
+import os
+import sys
+import threading
+from collections.abc import Generator
+from typing import Any  # for pytest's objects, whose types differ from one version to the next
+
+import pytest
+from _pytest.assertion.rewrite import AssertionRewriter
+
+from . import asserts, command, limits
+from .notes import RUN, Allowance
+from .pytest_decoys import PytestDecoys
+
+Wrapper = Generator[None, Any, None]
+GRACE_SECONDS = 1  # for threads that are about to end by themselves
+
+
+def watch_rewriter() -> None:
+    """pytest splits an assert into steps, and names each. The comparisons are among those."""
+    run, assign = AssertionRewriter.run, AssertionRewriter.assign
+
+    def run_watched(rewriter: Any, module: ast.Module) -> None:
+        rewriter.is_watched = rewriter.module_path in RUN.test_files
+        if rewriter.is_watched:
+            asserts.rewrite(module, asserts=False)
+        run(rewriter, module)
+
+    def assign_watched(rewriter: Any, step: ast.expr) -> ast.Name:
+        if rewriter.is_watched:
+            step = asserts.Equalities().visit(step)
+        return assign(rewriter, step)
+
+    AssertionRewriter.run = run_watched  # type: ignore[method-assign,assignment]
+    AssertionRewriter.assign = assign_watched  # type: ignore[method-assign,assignment]
+
+
+# pytest imports its plug-ins before any conftest.py, and so before the candidate.
+command.begin()
+watch_rewriter()
+decoys = PytestDecoys()
+allowance = Allowance()
+limit = limits.Limit(RUN.test_seconds) if RUN.test_seconds else None
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_configure(config: Any) -> None:
+    """A pytest that a test starts is none of our business, but xdist's workers are."""
+    if getattr(config.option, "dist", "no") != "no" and not hasattr(config, "workerinput"):
+        return
+    others = [name for name in os.environ.pop("PYTEST_PLUGINS", "").split(",") if name != __name__]
+    if any(others):
+        os.environ["PYTEST_PLUGINS"] = ",".join(others)
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtestloop(session: Any) -> Wrapper:
+    outcome = yield
+    RUN.leave_if_forked()
+    if not outcome.excinfo:
+        decoys.run(session)
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_protocol(item: Any) -> Wrapper:
+    RUN.test = item.nodeid
+    if limit:
+        limit.start(item.nodeid)
+    yield
+    RUN.leave_if_forked()
+    if limit:
+        limit.stop()
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup(item: Any) -> None:
+    if item.nodeid in RUN.timed_out:
+        pytest.fail(limits.message(), pytrace=False)
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_call() -> Wrapper:
+    before = os.getpid()  # not the first process's: pytest-forked runs each test in a child
+    outcome = yield
+    if os.getpid() != before:
+        RUN.leave_if_forked(outcome.excinfo[1] if outcome.excinfo else None)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_logreport(report: Any) -> None:
+    """Thousands of long failures would make a report too large to read."""
+    if report.failed:
+        is_spent = allowance.spent >= allowance.TOTAL
+        text = allowance.shorten(str(report.longrepr))
+        if is_spent:
+            report.longrepr = text
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_cmdline_main() -> Wrapper:
+    """Python waits for threads and child processes, which must not spoil a finished run."""
+    outcome = yield
+    threads = [thread for thread in threading.enumerate() if not thread.daemon]
+    multiprocessing = sys.modules.get("multiprocessing")
+    if len(threads) > 1 or (multiprocessing and multiprocessing.active_children()):
+        status = 3 if outcome.excinfo else int(outcome.get_result())
+        sys.stdout.flush()
+        ending = threading.Timer(GRACE_SECONDS, os._exit, [status])
+        ending.daemon = True
+        ending.start()

@@ -7,17 +7,15 @@ import io
 import re
 import tokenize
 from collections.abc import Iterable, Iterator
-from importlib.util import decode_source
-from pathlib import Path
 from typing import Any, NamedTuple
 
-from support import CannotJudge, conventions, files
+from support import CannotJudge, files
+from support.reach import hidden_code, read, sources
 
 __unittest = True  # unittest leaves this module's frames out of a failure's traceback
+__all__ = ["forbids", "limits", "measure", "read", "requires"]
 SOURCE = r".*\.(py|[cm]?[jt]sx?|go|rs|java|kt|c|h|cc|cpp|cs|rb|php|sh|sql)"
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
-LOADERS = {"exec", "eval", "__import__", "import_module", "exec_module", "load_module"}
-LOADERS |= {"run_path", "run_module"}
 
 
 class Unit(NamedTuple):
@@ -40,15 +38,16 @@ def limits(
     if not complexity and not lines:
         raise CannotJudge("structure.limits needs complexity=, lines= or both")
     faults = []
-    for name, text in sources(paths, skip, r".*\.py").items():
+    texts = sources(paths, skip, r".*\.py")
+    for name, text in texts.items():
         for unit in measure(text):
             place = f"{name}:{unit.line} {unit.name}"
             if 0 < complexity < unit.complexity:
                 faults.append(f"{place} has complexity {unit.complexity}, over {complexity}")
             if 0 < lines < unit.lines:
                 faults.append(f"{place} has {unit.lines} lines, over {lines}")
-        if not dynamic:
-            faults += [f"{name}:{at} runs code that cannot be measured" for at in loaders(text)]
+    if not dynamic:
+        faults += [f"{place} runs code that cannot be measured" for place in hidden_code(texts)]
     if faults:
         raise AssertionError("\n".join(faults))
 
@@ -79,62 +78,6 @@ def search(pattern: str, texts: dict[str, str]) -> list[str]:
     return places
 
 
-def sources(paths: Iterable[str], skip: Iterable[str], kind: str) -> dict[str, str]:
-    """The files to check. Tests are not among them, unless the source imports them."""
-    skip, everything = files.strings(skip), files.listing(Path.cwd())
-    present = [name for name in everything if Path(name).is_file() and not files.under(name, skip)]
-    waiting = []
-    for path in paths or ["."]:
-        names = [name for name in present if files.under(name, [path]) and re.fullmatch(kind, name)]
-        names = [name for name in names if not conventions.is_test(name)]
-        if not names and path not in present:
-            raise AssertionError(f"there is no source file at {path}")
-        waiting += names or [path]
-    texts: dict[str, str] = {}
-    for name in waiting:  # it grows
-        if name not in texts:
-            texts[name] = read(name)
-            waiting += imported(name, texts[name], present) if name.endswith(".py") else []
-    return texts
-
-
-def read(name: str) -> str:
-    data = Path(name).read_bytes()
-    if not name.endswith(".py"):
-        return data.decode("utf-8-sig", "replace").replace("\r\n", "\n")
-    try:
-        ast.parse(text := decode_source(data))
-    except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
-        raise AssertionError(f"{name} does not compile: {error}") from None
-    return text
-
-
-def imported(name: str, text: str, present: list[str]) -> list[str]:
-    """The workspace's files that this one's import statements may load."""
-    wanted: set[str] = set()
-    for node in ast.walk(ast.parse(text)):
-        if isinstance(node, ast.Import):
-            wanted |= {alias.name for alias in node.names}
-        elif isinstance(node, ast.ImportFrom):
-            package = name.split("/")[: -node.level] if node.level else []
-            base = [*package, *filter(None, [node.module])]
-            wanted |= {".".join([*base, alias.name]) for alias in node.names}
-    stems = {at for module in wanted for at in files.folders(module.replace(".", "/") + "/_")}
-    roots = ["", "src/", *(f"{folder}/" for folder in files.folders(name))]
-    found = {
-        root + stem + end for root in roots for stem in stems for end in (".py", "/__init__.py")
-    }
-    return sorted(found.intersection(present))
-
-
-def loaders(text: str) -> list[int]:
-    """The lines that name a way to run code from a string or a file of any name."""
-    nodes, methods = list(ast.walk(ast.parse(text))), LOADERS - {"exec", "eval"}
-    names = {at.lineno for at in nodes if isinstance(at, ast.Name) and at.id in LOADERS}
-    calls = {at.lineno for at in nodes if isinstance(at, ast.Attribute) and at.attr in methods}
-    return sorted(names | calls)
-
-
 def code_lines(text: str) -> list[str]:
     """The lines of Python source, with comments and docstrings blanked."""
     lines = text.split("\n")
@@ -163,19 +106,25 @@ def measure(text: str) -> list[Unit]:
 def units(node: Any, name: str, lines: list[str]) -> Iterator[Unit]:
     """A lambda adds to the function around it, as in radon. A nested function stands alone."""
     is_function = isinstance(node, (*FUNCTIONS, ast.Lambda))
-    apart = (*FUNCTIONS, ast.ClassDef, *(() if is_function else (ast.Lambda,)))
-    waiting, complexity = [node.body] if isinstance(node, ast.Lambda) else list(node.body), 1
+    apart: tuple[type, ...] = (*FUNCTIONS, ast.ClassDef)
+    if not is_function:
+        apart += (ast.Lambda,)
+    complexity = 1
+    waiting = body_of(node)
     for child in waiting:  # it grows
         complexity += branches(child)
         inside = list(ast.iter_child_nodes(child))
         if isinstance(child, apart):
             yield from units(child, getattr(child, "name", "<lambda>"), lines)
-            body = getattr(child, "body", [])  # defaults and decorators run out here
-            inside = [at for at in inside if at not in (body if isinstance(body, list) else [body])]
+            body = body_of(child)  # defaults and decorators run out here
+            inside = [part for part in inside if part not in body]
         waiting += inside
-    yield Unit(
-        name, getattr(node, "lineno", 1), complexity, length(node, lines) if is_function else 0
-    )
+    size = length(node, lines) if is_function else 0
+    yield Unit(name, getattr(node, "lineno", 1), complexity, size)
+
+
+def body_of(node: Any) -> list[ast.AST]:
+    return [node.body] if isinstance(node, ast.Lambda) else list(node.body)
 
 
 def length(node: Any, lines: list[str]) -> int:

@@ -6,7 +6,7 @@ import ast
 import os
 import sys
 import threading
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from typing import Any  # for pytest's objects, whose types differ from one version to the next
 
 import pytest
@@ -22,21 +22,29 @@ GRACE_SECONDS = 1  # for threads that are about to end by themselves
 
 def watch_rewriter() -> None:
     """pytest splits an assert into steps, and names each. The comparisons are among those."""
-    run, assign = AssertionRewriter.run, AssertionRewriter.assign
+    rewriter: Any = AssertionRewriter
+    run = rewriter.run
 
-    def run_watched(rewriter: Any, module: ast.Module) -> None:
-        rewriter.is_watched = rewriter.module_path in RUN.test_files
-        if rewriter.is_watched:
+    def run_watched(self: Any, module: ast.Module) -> None:
+        if self.module_path in RUN.test_files:
             asserts.rewrite(module, asserts=False)
-        run(rewriter, module)
+            self.visit_Compare = watched(self, self.visit_Compare)
+            self.generic_visit = watched(self, self.generic_visit)  # as for a comprehension
+        run(self, module)
 
-    def assign_watched(rewriter: Any, step: ast.expr) -> ast.Name:
-        if rewriter.is_watched:
-            step = asserts.Equalities().visit(step)
-        return assign(rewriter, step)
+    rewriter.run = run_watched
 
-    AssertionRewriter.run = run_watched  # type: ignore[method-assign,assignment]
-    AssertionRewriter.assign = assign_watched  # type: ignore[method-assign,assignment]
+
+def watched(rewriter: Any, visit: Callable[[ast.AST], object]) -> Callable[[ast.AST], object]:
+    def visit_watched(node: ast.AST) -> object:
+        before = len(rewriter.statements)
+        result = visit(node)
+        for step in rewriter.statements[before:]:
+            if isinstance(step, ast.Assign):
+                step.value = asserts.Equalities().visit(step.value)
+        return result
+
+    return visit_watched
 
 
 # pytest imports its plug-ins before any conftest.py, and so before the candidate.

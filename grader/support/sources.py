@@ -1,2 +1,0 @@
-def remember() -> None:
-    pass

@@ -19,7 +19,7 @@ FOLDER = "acceptance/support/"  # in a task set, and beside the suite when it ru
 HERE = Path(__file__).resolve().parent
 IMPORT = re.compile(rb"(from|import).*\bsupport\b")
 # All that the runner needs for a suite that calls no helper.
-BARE = ["__init__.py", "deadlines.py", "inprocess/__init__.py"]
+BARE = ["__init__.py", "blame.py", "deadlines.py", "inprocess/__init__.py"]
 BARE += [f"inprocess/{name}.py" for name in ("plain", "cases", "notes", "limits")]
 BARE += [f"inprocess/{name}.py" for name in ("asserts", "equality", "decoys")]
 

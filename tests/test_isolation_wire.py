@@ -20,8 +20,9 @@ from unittest import mock
 from tests.helpers import PROJECT, TaskSetCase
 
 with mock.patch.object(sys, "path", [str(PROJECT / "grader"), *sys.path]):
-    from support.isolation import IsolationError, codec, errors
+    from support.isolation import codec, errors
     from support.isolation.candidate_side import CandidateSide
+    from support.isolation.faults import IsolationError
     from support.isolation.suite_side import SuiteSide
 
 ZONES = [None, dates.timezone.utc, dates.timezone(dates.timedelta(minutes=-90), "odd")]

@@ -1,22 +1,6 @@
 """Helpers for suites. They run in the test process, and import nothing else of the grader's."""
 
-from importlib import import_module
-from types import ModuleType
+from .blame import CannotJudge
+from .blame import find_helper as __getattr__
 
-
-class CannotJudge(KeyboardInterrupt):
-    """The task or the host is at fault, say by lacking a program: the verdict is ERROR.
-
-    It derives from KeyboardInterrupt because unittest turns every other exception into a
-    test's error, which would blame the candidate.
-    """
-
-
-def __getattr__(name: str) -> ModuleType:
-    """Blame the task when `from support import x` names no helper."""
-    if name.startswith("_") or name == "load_tests":
-        raise AttributeError(name)
-    try:
-        return import_module(f"{__name__}.{name}")
-    except (ImportError, SyntaxError) as error:
-        raise CannotJudge(f"the helper {name} is broken or not pinned: {error}") from error
+__all__ = ["CannotJudge", "__getattr__"]

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-import gc
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable
+
+from .isolation.calls import call
 
 TYPE_CHECKING = False  # importing typing would slow every run down
 if TYPE_CHECKING:
@@ -22,30 +23,19 @@ def install(names: list[str], launcher: list[str]) -> None:
     for name in names:
         if not name.isidentifier() or name == "support":
             raise ValueError(f"isolate lists top-level modules of the workspace, not {name!r}")
-    gc.disable()  # these imports make no garbage, and looking for some slows every run down
-    try:
-        from .isolation.launch import launch
+    from .isolation.launch import await_start, launch
 
-        pipes = launch(launcher)
-        from .isolation.suite_side import attach
+    reading, writing = launch(launcher)
+    from .isolation.suite_side import attach  # while the other process starts
 
-        _installed.append(attach(names, *pipes))
-    finally:
-        gc.enable()
+    await_start(reading, launcher)
+    _installed.append(attach(names, reading, writing))
 
 
 def run(function: Callable[..., Any], *args: Any) -> Any:
     """Run a top-level function of the suite, sync or async, beside the candidate."""
-    if _installed:
-        from .isolation.scenarios import run_beside
+    if not _installed:
+        return call(function, *args)
+    from .isolation.scenarios import run_beside
 
-        return run_beside(_installed[0], function, args)
-    if not isinstance(result := function(*args), Coroutine):
-        return result
-    import asyncio
-    from concurrent.futures import ThreadPoolExecutor
-
-    if asyncio._get_running_loop() is None:
-        return asyncio.run(result)
-    with ThreadPoolExecutor(1) as pool:  # called from an async test, whose loop is taken
-        return pool.submit(asyncio.run, result).result()
+    return run_beside(_installed[0], function, args)

@@ -14,8 +14,10 @@ from collections.abc import Callable, Coroutine
 from concurrent.futures import Future
 from typing import Any
 
+from support.deadlines import Deadline
+
 TURN, PAUSE, DEADLINE = 0.01, 10, 600  # simulated seconds
-STALLS = 50  # real tenths of a second without a turn
+LONGEST_TURN = 3  # real seconds
 THREAD = "simulated event loop"
 
 
@@ -79,11 +81,10 @@ def drive(loop: Loop, coroutine: Coroutine[Any, Any, Any], outcome: Future[Any])
 
 
 def watch(thread: threading.Thread, loop: Loop) -> None:
-    """Wait for the thread. Short waits are counted, so that a suspended machine is not blamed."""
-    stalled = 0
-    while thread.is_alive():
+    """Wait for the thread, as long as its loop keeps turning."""
+    before = None
+    while before != loop.time():
         before = loop.time()
-        thread.join(0.1)
-        stalled = stalled + 1 if loop.time() == before else 0
-        if stalled == STALLS:
-            raise AssertionError("a call blocks the event loop")
+        if Deadline(LONGEST_TURN).join(thread):
+            return
+    raise AssertionError("a call blocks the event loop")

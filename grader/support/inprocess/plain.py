@@ -17,6 +17,8 @@ from . import asserts, equality
 from .cases import flatten, whole_test
 from .notes import RUN, Allowance
 
+__unittest = True  # unittest leaves this module's frames out of a traceback
+
 SUITE = "_acceptance_suite"
 FOR_PYTEST = "if this is a pytest file, make the task with `factorykit new --runner pytest`"
 SHADOWED = "{} cannot be imported, since a standard module of the same name wins; rename it"

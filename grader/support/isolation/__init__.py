@@ -6,9 +6,3 @@ what they let the other do: suite_side.py trusts nothing, and candidate_side.py 
 
 Every run compiles these files afresh, so rare ones load late, and none imports typing.
 """
-
-USE_A_SCENARIO = "move this part of the test into a function, and call that with isolate.run()"
-
-
-class IsolationError(Exception):
-    """A dead process, a bad message or a value that cannot cross. Catching it does not help."""

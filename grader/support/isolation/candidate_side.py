@@ -9,13 +9,12 @@ import sys
 from collections.abc import Callable
 from contextlib import suppress
 
+from .channel import READY
 from .peer import Peer
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any, NoReturn
-
-READY = b"+"
 
 
 class CandidateSide(Peer):

@@ -12,9 +12,12 @@ from collections.abc import Callable
 from contextlib import suppress
 from os import write
 
-from . import IsolationError
+from .faults import IsolationError
 
-MAX_BYTES, MAX_THREADS, MAX_UNREAD = 128_000_000, 2000, 4
+MAX_BYTES = 128_000_000
+MAX_THREADS = 2000
+MAX_UNREAD = 4
+READY = b"+"  # the second process's first word
 GONE = "the second process ended or closed its pipe; the candidate must return, not exit"
 
 

@@ -15,7 +15,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from .peer import Peer
+    from .ends import End
 
 PROTOCOLS = "Mapping MutableMapping Sequence MutableSequence Set MutableSet Generator"
 LOOKS = ("function", "method", "builtin_function_or_method", "code", "generator", "module")
@@ -40,7 +40,7 @@ def describe(cls: type) -> list[Any]:
     return [str(cls.__module__), cls.__qualname__, " ".join(names), *cls.__bases__]
 
 
-def receive(peer: Peer, number: int, module: str, name: str, members: str, *bases: Any) -> Any:
+def receive(peer: End, number: int, module: str, name: str, members: str, *bases: Any) -> Any:
     if type(peer.borrowed.get(number)) not in (Mirror, type(None)):
         return peer.borrowed[number]
     if (found := standard(module, name)) and peer.may_raise(found):
@@ -78,7 +78,7 @@ def is_suite(module: str) -> bool:
     return module.partition(".")[0] in ("_acceptance_suite", "support", "__main__")
 
 
-def mirror(peer: Peer, module: str, name: str, members: list[str], bases: Any) -> Any:
+def mirror(peer: End, module: str, name: str, members: list[str], bases: Any) -> Any:
     kept = tuple(base for base in bases if may_derive(peer, base))
     # What would steer the runner becomes an ordinary Exception.
     if not kept or bases == (BaseException,) and name in ("SystemExit", "KeyboardInterrupt"):
@@ -103,7 +103,7 @@ def mirror(peer: Peer, module: str, name: str, members: list[str], bases: Any) -
     return cls
 
 
-def may_derive(peer: Peer, base: Any) -> bool:
+def may_derive(peer: End, base: Any) -> bool:
     if type(base) is Mirror:
         return True
     if issubclass(base, BaseException):

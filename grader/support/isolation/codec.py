@@ -26,7 +26,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from .peer import Peer
+    from .ends import End
 
 ATOMS, SMALL = {type(None), bool, float, str}, 2**64
 MAX_DEPTH = 1000  # of immutable values: hashing a deeper tuple could overflow the C stack
@@ -59,7 +59,7 @@ def are_rows(items: list[Any]) -> bool:
 class Encoder:
     """Writes one message. For an answer, `request` is the Decoder that read the question."""
 
-    def __init__(self, peer: Peer, request: Decoder | None = None) -> None:
+    def __init__(self, peer: End, request: Decoder | None = None) -> None:
         self.peer, self.request = peer, request
         self.objects: list[Any] = list(request.objects) if request else []
         self.seen = {id(value): [index] for index, value in enumerate(self.objects)}
@@ -147,7 +147,7 @@ class Decoder:
     """Reads one message, trusting none of it. Whatever is wrong with it raises an Exception."""
 
     @uncollected()
-    def __init__(self, peer: Peer, data: bytes) -> None:
+    def __init__(self, peer: End, data: bytes) -> None:
         self.peer = peer
         self.roots, self.nodes, self.changes = from_json(data.decode("utf-8", "surrogatepass"))
         self.kind = self.roots[0]

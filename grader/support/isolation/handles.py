@@ -7,13 +7,14 @@ from abc import ABCMeta
 from collections.abc import Callable
 from enum import Enum
 
-from . import USE_A_SCENARIO, values
+from . import values
+from .faults import USE_A_SCENARIO
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from .peer import Peer
+    from .ends import End
 
 
 def dunders(names: str, prefix: str = "") -> set[str]:
@@ -33,7 +34,7 @@ SPECIALS |= dunders("hash str repr format bytes fspath await aiter anext aenter 
 class Link:
     """Ties a stand-in to the object that it stands for."""
 
-    def __init__(self, peer: Peer, number: int, local: Any, base: Any = None, plain: Any = None):
+    def __init__(self, peer: End, number: int, local: Any, base: Any = None, plain: Any = None):
         self.peer, self.number, self.local = peer, number, local
         self.base, self.plain = base, plain  # for a subclass of a type that crosses by copy
         self.withheld = False  # the result of arithmetic with a plain value, kept in `plain`

@@ -9,7 +9,7 @@ import unittest
 from importlib.machinery import ModuleSpec
 from types import SimpleNamespace
 
-from . import IsolationError
+from .faults import IsolationError
 from .handles import LINKS, is_handle
 
 TYPE_CHECKING = False

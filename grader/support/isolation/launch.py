@@ -1,63 +1,68 @@
-"""Starting the second process: by fork where that is safe, else as a new interpreter."""
+"""Starting the second process. It may be unable to see these files, and so is sent them."""
 
 from __future__ import annotations
 
+import marshal
 import os
 import sys
+from contextlib import suppress
+from subprocess import Popen
+from types import CodeType
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
+from .boot import Parcel
 
+# What both processes need at once is compiled here, for both. The rest goes as source.
+SHARED = ["boot", "candidate_side", "channel", "classes", "codec", "errors", "faults"]
+SHARED += ["handles", "peer", "values"]
+RARE = ["calls", "rare_values", "stage"]
+# -c puts the workspace first on the path, so until that is undone only built-in modules load.
+RECEIVE = """\
+import marshal, sys
+boot, sys.path[:], sys.argv[:], modules = marshal.load(sys.stdin.buffer)
+exec(boot)
+main(modules)"""
 
-class Forked(BaseException):
-    """Unwinds the runner in the child, whose frames hold the suite's code."""
+running: list[Popen[bytes]] = []  # a Popen that is dropped warns of its process
 
 
 def launch(launcher: list[str]) -> tuple[int, int]:
-    """The pipes from and to a process that has come up, and has run none of the candidate yet."""
-    if launcher or sys.platform != "linux" or not called_by_script():
-        from .spawn import spawn
+    """The pipes from and to the new process."""
+    child_reading, writing = os.pipe()
+    reading, child_writing = os.pipe()
+    command = [*launcher, sys.executable, "-c", RECEIVE]
+    running.append(Popen(command, stdin=child_reading, stdout=child_writing))
+    os.close(child_reading)
+    os.close(child_writing)
 
-        reading, writing = spawn(launcher)
-    else:
-        reading, writing = fork()
-    from .candidate_side import READY
-
-    if os.read(reading, 1) != READY:
-        raise OSError(f"the second process did not start behind {launcher}")
+    modules = pack()
+    sys.meta_path.insert(0, Parcel(modules))
+    parcel = (modules[f"{__package__}.boot"], sys.path, sys.argv, modules)
+    with suppress(OSError), open(writing, "wb", closefd=False) as pipe:  # await_start reports it
+        pipe.write(marshal.dumps(parcel))
     return reading, writing
 
 
-def called_by_script() -> bool:
-    """Whether only the main script is above us. A test framework would catch Forked."""
-    frame: Any = sys._getframe()
-    while frame and frame.f_globals["__name__"].partition(".")[0] in ("support", "__main__"):
-        frame = frame.f_back
-    return frame is None
+def await_start(reading: int, launcher: list[str]) -> None:
+    """Until the process has come up. It has run none of the candidate yet."""
+    from .channel import READY  # only now, from the parcel
+
+    if os.read(reading, 1) != READY:
+        raise OSError(f"the second process did not start behind {launcher}")
 
 
-def fork() -> tuple[int, int]:
-    from .candidate_side import serve
+def pack() -> dict[str, CodeType | bytes]:
+    folder = os.path.dirname(__file__)
+    modules: dict[str, CodeType | bytes] = {"support": b"", "support.isolation": b""}
+    modules["support.isolate"] = read(os.path.join(os.path.dirname(folder), "isolate.py"))
+    for name in SHARED + RARE:
+        path = os.path.join(folder, f"{name}.py")
+        source = read(path)
+        modules[f"{__package__}.{name}"] = (
+            compile(source, path, "exec") if name in SHARED else source
+        )
+    return modules
 
-    (child_reading, writing), (reading, child_writing) = os.pipe(), os.pipe()
-    if os.fork():
-        os.close(child_reading)
-        os.close(child_writing)
-        return reading, writing
 
-    def take_over(kind: Any, error: BaseException, trace: Any) -> None:
-        while trace:
-            trace.tb_frame.clear()
-            trace.tb_frame.f_locals  # noqa: B018 - reading it drops an older snapshot
-            trace = trace.tb_next
-        for name in ("last_type", "last_value", "last_traceback", "last_exc"):
-            vars(sys).pop(name, None)
-        sys.excepthook = sys.__excepthook__
-        serve(child_reading, child_writing)
-
-    # Descriptors are handed out lowest first, so the runner's report is among these.
-    for descriptor in {*range(3, child_writing)} - {child_reading}:
-        os.closerange(descriptor, descriptor + 1)
-    sys.excepthook = take_over
-    raise Forked
+def read(path: str) -> bytes:
+    with open(path, "rb") as file:
+        return file.read()

@@ -8,9 +8,10 @@ from _thread import allocate_lock
 from collections.abc import Callable
 from contextlib import suppress
 
-from . import USE_A_SCENARIO, IsolationError, classes, values
+from . import classes, values
 from .channel import Channel
 from .codec import Decoder, Encoder
+from .faults import USE_A_SCENARIO, IsolationError
 from .handles import LINKS, SPECIALS, Link, is_handle
 
 TYPE_CHECKING = False

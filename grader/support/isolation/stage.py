@@ -9,7 +9,7 @@ from contextlib import suppress
 from importlib import import_module
 from types import ModuleType
 
-from ..isolate import run
+from .calls import call
 from .classes import is_suite
 
 TYPE_CHECKING = False
@@ -30,7 +30,7 @@ def perform(peer: Peer, steps: Any, home: tuple[str, str], places: Any, args: An
             else:
                 setattr(part_of_suite(module), name, obtain(kind, *details))
     args = [obtain("alias", *place) if place else arg for place, arg in zip(places, args)]
-    return run(obtain("alias", *home), *args)
+    return call(obtain("alias", *home), *args)
 
 
 def define(peer: Peer, module: str, name: str, code: bytes, number: int | None) -> None:
@@ -56,4 +56,6 @@ def obtain(kind: str, first: Any, *rest: Any) -> Any:
 
 def part_of_suite(name: str) -> ModuleType:
     """A module of the suite's, as far as it has been sent."""
+    if name == "support.isolate":  # sent whole, for a scenario that runs another
+        return import_module(name)
     return sys.modules.setdefault(name, ModuleType(name))

@@ -8,9 +8,10 @@ import unittest
 from enum import EnumMeta
 from types import GeneratorType
 
-from . import USE_A_SCENARIO, errors, hooks
+from . import errors, hooks
 from .channel import GONE
 from .classes import is_suite
+from .faults import USE_A_SCENARIO
 from .handles import SPECIALS, dunders
 from .peer import Peer
 

@@ -2,53 +2,75 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
-from typing import Any, Optional
+from typing import NamedTuple
 
-# Cached and cache_write tokens lie inside input, and reasoning inside output.
-KINDS = ["input", "cached", "output", "reasoning"]
+from factorykit.core import task_files
+from factorykit.shapes import Tokens
+
 RATES = ["input", "cached", "cache_write", "output"]
-Tokens = dict[str, Optional[int]]
-Prices = dict[str, dict[str, float]]  # by model, for a million tokens
+Rates = dict[str, float]  # for a million tokens
+Prices = dict[str, Rates]  # by model
 
 
-def checked(prices: dict[str, Any]) -> Prices:
-    for model, rates in prices.items():
-        for key, rate in rates.items() if isinstance(rates, dict) else ():
-            if key not in RATES:
-                nearest = get_close_matches(key, RATES, 1, 0)[0]
-                raise ValueError(f"prices of {model}: unknown key {key}; did you mean {nearest}?")
-            if type(rate) not in (int, float) or not 0 <= rate < float("inf"):
-                raise ValueError(f"prices of {model}: {key} must be a number, 0 or more")
-        if not isinstance(rates, dict) or not {"input", "output"} <= rates.keys():
-            raise ValueError(f"prices of {model}: give input and output, for a million tokens")
-    return prices
+class Usage(NamedTuple):
+    input: int | None
+    cached: int | None  # part of the input
+    cache_write: int | None  # part of the input
+    output: int | None
+    reasoning: int | None  # part of the output
+
+    def recorded(self) -> Tokens:
+        return Tokens(
+            input=self.input, cached=self.cached, output=self.output, reasoning=self.reasoning
+        )
 
 
-def tokens(**counts: object) -> Tokens | None:
+def checked(prices: Mapping[str, object]) -> Prices:
+    return {model: checked_rates(model, rates) for model, rates in prices.items()}
+
+
+def checked_rates(model: str, given: object) -> Rates:
+    rates = given if isinstance(given, dict) else {}
+    for key, rate in rates.items():
+        if key not in RATES:
+            [nearest] = get_close_matches(key, RATES, n=1, cutoff=0)
+            raise ValueError(f"prices of {model}: unknown key {key}; did you mean {nearest}?")
+        if not task_files.is_amount(rate):
+            raise ValueError(f"prices of {model}: {key} must be a number, 0 or more")
+    if "input" not in rates or "output" not in rates:
+        raise ValueError(f"prices of {model}: give input and output, for a million tokens")
+    return rates
+
+
+def usage(**counts: object) -> Usage | None:
     """No request is free of input, so a program that prints zeros was told nothing."""
-    found = {
-        kind: count if type(count := counts.get(kind)) is int and 0 <= count < 1 << 60 else None
-        for kind in {*KINDS, *RATES}
-    }
-    return found if found["input"] or found["output"] else None
+    used = Usage(*(as_count(counts.get(kind)) for kind in Usage._fields))
+    return used if used.input or used.output else None
 
 
-def total(parts: Iterable[Tokens | None]) -> Tokens | None:
+def as_count(value: object) -> int | None:
+    return value if type(value) is int and 0 <= value < 1 << 60 else None
+
+
+def total(parts: Iterable[Usage | None]) -> Usage | None:
     """A sum with an unknown part is unknown."""
-    known = [part or {} for part in parts]
-    columns: dict[str, Any] = {
-        kind: [part.get(kind) for part in known] for kind in {*KINDS, *RATES}
-    }
-    return tokens(**{kind: sum(column) for kind, column in columns.items() if None not in column})
-
-
-def price(used: Tokens | None, rates: dict[str, float] | None) -> float | None:
-    """Cached input with no count or no rate of its own costs as much as other input."""
-    if not used or not rates or used["input"] is None or used["output"] is None:
+    parts = list(parts)
+    if None in parts:
         return None
-    special = {kind: used.get(kind) or 0 for kind in ("cached", "cache_write")}
-    millionths = max(used["input"] - sum(special.values()), 0) * rates["input"]
-    millionths += sum(count * rates.get(kind, rates["input"]) for kind, count in special.items())
-    return round((millionths + used["output"] * rates["output"]) / 1e6, 10)
+    columns = zip(Usage._fields, zip(*filter(None, parts)))
+    return usage(**{kind: sum(column) for kind, column in columns if None not in column})
+
+
+def price(used: Usage | None, rates: Rates | None) -> float | None:
+    """Cached input with no count or no rate of its own costs as much as other input."""
+    if not used or not rates or used.input is None or used.output is None:
+        return None
+    cached = used.cached or 0
+    written = used.cache_write or 0
+    millionths = max(used.input - cached - written, 0) * rates["input"]
+    millionths += cached * rates.get("cached", rates["input"])
+    millionths += written * rates.get("cache_write", rates["input"])
+    millionths += used.output * rates["output"]
+    return round(millionths / 1e6, 10)

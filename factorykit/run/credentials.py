@@ -7,10 +7,14 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import Any
+from typing import TypeVar, cast
 from urllib.parse import quote
 
+from factorykit.run import settings
 from factorykit.run.agents import Agent, value_of
+
+Value = TypeVar("Value")
+Secret = tuple[str, str]  # its name, and its value
 
 SHORTEST = 8  # a shorter value is a placeholder such as "none", and occurs in ordinary text
 NAME = re.compile(
@@ -18,45 +22,54 @@ NAME = re.compile(
     r"|(?<![a-z])(auth|authorization|pat|pass|dsn)(?![a-z])",
     re.IGNORECASE,
 )
+NAME_OF_SETTING = re.compile(r"(api_?key|access_key|token|secret|password)$", re.IGNORECASE)
 IN_TEXT = re.compile(r"://[^/\s:@]*:([^/\s@]+)@|\b(?:Bearer|[Aa]pi-[Kk]ey:) +([\w.~+/=-]+)")
-LOGINS = {"codex": ["auth.json", ".env"], "claude": [".credentials.json"], "mini": [".env"]}
+ASSIGNMENT = re.compile(r"""(\w+)"?\s*[:=]\s*["']?([^\s"',{]+)""")
 
 
 class Credentials:
     """Replaces each value by a mark that names it, such as [redacted:OPENAI_API_KEY]."""
 
     def __init__(self, *agents: Agent) -> None:
+        self.agents = agents
         self.marks: dict[bytes, bytes] = {}
-        named = [*in_environment(), *(pair for agent in agents for pair in of_agent(agent))]
-        for name, value in named:
-            if not (os.path.isabs(value) and os.path.exists(value)):  # where a key is, not the key
-                for form in (value.strip(), json.dumps(value)[1:-1], quote(os.fsencode(value), "")):
-                    self.add(name, os.fsencode(form))
-        values = sorted(self.marks, key=len, reverse=True)
-        self.pattern = re.compile(b"|".join(map(re.escape, values)) or rb"\A(?!)")
-        self.longest = len(values[0]) if values else 0
+        self.learn()
 
-    def add(self, name: str, value: bytes) -> None:
-        for line in value.splitlines():  # output is scrubbed a line at a time
-            if len(line) >= SHORTEST and line not in self.marks:
-                mark = re.sub(r"[^\w.-]", "_", name, flags=re.ASCII).encode()
-                while b"[redacted:%s]" % mark in self.marks.values():
-                    mark += b"+"
-                self.marks[line] = b"[redacted:%s]" % mark
+    def learn(self) -> None:
+        """Look again: a login may be renewed while its agent runs. Old values stay known."""
+        marks = dict(self.marks)
+        of_agents = [secret for agent in self.agents for secret in of_agent(agent)]
+        for name, value in [*in_environment(), *of_agents]:
+            for form in forms(value):
+                if form not in marks:
+                    marks[form] = new_mark(name, list(marks.values()))
+        self.marks = marks  # in one step, since other threads are scrubbing
+
+    @property
+    def longest(self) -> int:
+        return max(map(len, self.marks), default=0)
 
     def scrub_bytes(self, data: bytes) -> bytes:
-        if not any(value in data for value in self.marks):  # far quicker than the pattern
+        marks = self.marks
+        present = sorted((value for value in marks if value in data), key=len, reverse=True)
+        if not present:
             return data
-        return self.pattern.sub(lambda found: self.marks[found[0]], data)
+        return re.sub(b"|".join(map(re.escape, present)), lambda found: marks[found[0]], data)
 
-    def scrub(self, value: Any) -> Any:
-        """Text, or anything that JSON can hold."""
+    def scrub_text(self, text: str) -> str:
+        data = self.scrub_bytes(text.encode(errors="surrogatepass"))
+        return data.decode(errors="surrogatepass")
+
+    def scrub(self, value: Value) -> Value:
+        """A copy of anything that JSON can hold."""
+        clean: object = value
         if isinstance(value, str):
-            data = self.scrub_bytes(value.encode(errors="surrogatepass"))
-            return data.decode(errors="surrogatepass")
-        if isinstance(value, dict):
-            return {self.scrub(key): self.scrub(item) for key, item in value.items()}
-        return [*map(self.scrub, value)] if isinstance(value, list) else value
+            clean = self.scrub_text(value)
+        elif isinstance(value, dict):
+            clean = {self.scrub(key): self.scrub(item) for key, item in value.items()}
+        elif isinstance(value, list):
+            clean = [self.scrub(item) for item in value]
+        return cast(Value, clean)
 
     def restore(self, data: bytes) -> bytes:
         for value, mark in self.marks.items():
@@ -64,32 +77,67 @@ class Credentials:
         return data
 
 
-def in_environment() -> Iterator[tuple[str, str]]:
+def forms(value: str) -> list[bytes]:
+    """As it is, in JSON and in a URL. Each line counts, as output is scrubbed a line at a time."""
+    if os.path.isabs(value) and os.path.exists(value):
+        return []  # where a key is, and not the key
+    written = [value.strip(), json.dumps(value)[1:-1], quote(os.fsencode(value), "")]
+    lines = [line for text in written for line in os.fsencode(text).splitlines()]
+    return [line for line in lines if len(line) >= SHORTEST]
+
+
+def new_mark(name: str, taken: list[bytes]) -> bytes:
+    word = re.sub(r"[^\w.-]", "_", name, flags=re.ASCII).encode()
+    while b"[redacted:%s]" % word in taken:
+        word += b"+"
+    return b"[redacted:%s]" % word
+
+
+def in_text(name: str, text: str) -> Iterator[Secret]:
+    for groups in IN_TEXT.findall(text):
+        yield name, "".join(groups)
+
+
+def in_environment() -> Iterator[Secret]:
     for name, value in sorted(os.environ.items()):
         if NAME.search(name) and not re.fullmatch(r"GIT_CONFIG_KEY_\d+", name):
             yield name, value
-        yield from ((name, "".join(found)) for found in IN_TEXT.findall(value))
+        yield from in_text(name, value)
 
 
-def of_agent(agent: Agent) -> Iterator[tuple[str, str]]:
+def of_agent(agent: Agent) -> Iterator[Secret]:
     """Values written into the command, variables that it points to, and the program's login."""
+    provider = ""
+    with suppress(OSError, ValueError):  # the program itself will complain of these
+        provider = "\n".join(settings.for_provider(agent).values())
     variables = [value_of(agent.words, "--key-env") or ""]
-    variables += re.findall(r"env_key\W+(\w+)", agent.text + read_setting(agent, "config.toml"))
+    variables += re.findall(r"env_key\W+(\w+)", f"{agent.text}\n{provider}")
     yield from ((name, os.environ[name]) for name in variables if name in os.environ)
-    yield from (("command", "".join(found)) for found in IN_TEXT.findall(agent.text))
-    for word, following in zip(agent.words, [*agent.words[1:], ""]):
+    yield from in_text("command", agent.text)
+    yield from in_arguments(agent.words)
+    yield from assigned(NAME, logins(agent))
+    yield from assigned(NAME_OF_SETTING, provider)
+    yield from in_text("settings", provider)
+
+
+def in_arguments(words: list[str]) -> Iterator[Secret]:
+    for word, following in zip(words, [*words[1:], ""]):
         name, equals, value = word.partition("=")
-        value = value if equals else following if word.startswith("--") else ""
+        if not equals and word.startswith("--"):
+            value = following
         is_setting = re.fullmatch(r"[\w.-]+", name) and not re.search("(?i)env|file", name)
         if is_setting and NAME.search(name) and not value.startswith(("$", "-")):
             yield name.lstrip("-"), value.strip("\"'")
-    for file in LOGINS.get(agent.preset, []):
-        pairs = re.findall(r"""(\w+)"?\s*[:=]\s*["']?([^\s"',{]+)""", read_setting(agent, file))
-        yield from ((name, value) for name, value in pairs if NAME.search(name))
 
 
-def read_setting(agent: Agent, name: str) -> str:
-    with suppress(OSError):
-        if home := agent.home():
-            return (home / name).read_text("utf-8", "replace")
-    return ""
+def assigned(names: re.Pattern[str], text: str) -> list[Secret]:
+    return [(name, value) for name, value in ASSIGNMENT.findall(text) if names.search(name)]
+
+
+def logins(agent: Agent) -> str:
+    texts = []
+    if program := agent.program:
+        for name in program.logins:
+            with suppress(OSError):
+                texts.append((program.settings() / name).read_text("utf-8", "replace"))
+    return "\n".join(texts)

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any
 
 from factorykit import runs
 from factorykit.run.store import Slot
 from factorykit.run.transcript import UNMEASURED
+from factorykit.shapes import Spent
 
 DECIDED = ("ACCEPT", "REJECT")
 
@@ -37,19 +37,25 @@ class Ledger:
 
 
 def read_entry(slot: Slot) -> Entry:
-    record, tries = slot.record(), slot.tries()
-    known = [each["cost"] for each in tries if each.get("cost") is not None]
-    cost, unpriced = sum(known) if known else None, sum(map(is_unpriced, tries))
+    record = slot.record()
+    tries: list[Spent] = [*record["earlier_tries"], record] if record else [*slot.open_tries()]
+    known = [cost for each in tries if (cost := each.get("cost")) is not None]
+    cost = sum(known) if known else None
+    unpriced = sum(map(is_unpriced, tries))
     if not record:
         return Entry("missing", None, "", cost, unpriced)
+    error = record.get("error") or ""
     if not record["measured"]:
-        return Entry("not measured", record["stop"], record.get("error") or "", cost, unpriced)
+        return Entry("not measured", record["stop"], error, cost, unpriced)
     decision = runs.read_decision(slot.folder)
-    crash = [record["error"]] if record["stop"] == "failed" and record.get("error") else []
-    why = "; ".join([*crash, *decision["reasons"]])
-    return Entry(decision["decision"], record["stop"], why, cost, unpriced)
+    reasons = decision["reasons"]
+    if error and record["stop"] in ("failed", "cost_limit"):
+        reasons = [error, *reasons]
+    return Entry(decision["decision"], record["stop"], "; ".join(reasons), cost, unpriced)
 
 
-def is_unpriced(record: dict[str, Any]) -> bool:
-    turned_away = record["stop"] in UNMEASURED and not record.get("requests")
-    return record.get("cost") is None and bool(record.get("tokens") or not turned_away)
+def is_unpriced(record: Spent) -> bool:
+    if record.get("cost") is not None:
+        return False
+    was_turned_away = record["stop"] in UNMEASURED and not record.get("requests")
+    return bool(record.get("tokens")) or not was_turned_away

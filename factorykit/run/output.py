@@ -8,16 +8,21 @@ from typing import IO
 
 from factorykit.run.credentials import Credentials
 
-HEAD_BYTES, TAIL_BYTES, LINE_BYTES = 4_000_000, 1_000_000, 32_000_000
+HEAD_BYTES = 4_000_000
+TAIL_BYTES = 1_000_000
+LINE_BYTES = 32_000_000
 
 
 class Output:
     def __init__(
         self, path: Path, credentials: Credentials, listen: Callable[[bytes], None] | None = None
     ) -> None:
-        """`listen` hears every line that could be JSON, saved or not, so no usage is lost."""
-        self.path, self.credentials, self.listen = path, credentials, listen
-        self.size, self.tail = 0, bytearray()
+        """`listen` hears all lines, saved or not, so that no usage is lost."""
+        self.path = path
+        self.credentials = credentials
+        self.listen = listen
+        self.size = 0
+        self.tail = bytearray()
         self.error: OSError | None = None
 
     def drain(self, pipe: IO[bytes]) -> None:
@@ -47,15 +52,17 @@ class Output:
         self.take(bytes(pending), file)
 
     def take(self, lines: bytes, file: IO[bytes]) -> None:
-        if self.listen and b"{" in lines:
-            for line in lines.split(b"\n"):
-                self.listen(line)
+        if self.listen:
+            self.listen(lines)
         lines = self.credentials.scrub_bytes(lines)
         file.write(lines[: max(HEAD_BYTES - self.size, 0)])
         file.flush()
         self.size += len(lines)
         self.tail += lines
         del self.tail[:-TAIL_BYTES]
+
+    def scrub_again(self) -> None:
+        self.path.write_bytes(self.credentials.scrub_bytes(self.path.read_bytes()))
 
     def ending(self) -> str:
         return self.tail[-2000:].decode(errors="replace").strip()

@@ -5,26 +5,26 @@ from __future__ import annotations
 from collections import Counter
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
 
 from factorykit.run.ledger import DECIDED, Entry
-from factorykit.run.plan import Plan
 from factorykit.run.store import Slot
+from factorykit.shapes import Plan, PlannedCondition
 from factorykit.terminal import listing, say, say_json, table
 
-RESULTS = {"ACCEPT": "accepted", "REJECT": "rejected"}
-RESULTS |= {"not measured": "not measured", "missing": "missing"}
+RESULTS = {
+    "ACCEPT": "accepted",
+    "REJECT": "rejected",
+    "not measured": "not measured",
+    "missing": "missing",
+}
+SETTINGS = ["condition", "model", "effort", "timeout", "home", "network", "version", "command"]
 
 
 def print_plan(plan: Plan, entries: dict[Slot, Entry], as_json: bool) -> None:
     pending = [str(slot) for slot, entry in entries.items() if entry.result not in DECIDED]
     if as_json:
-        return say_json(plan | {"to_do": pending})
-    keys = ["name", "model", "effort", "timeout_seconds", "agent_version", "command"]
-    rows = [[condition[key] or "-" for key in keys] for condition in plan["conditions"]]
-    print(
-        table(["condition", "model", "effort", "timeout", "version", "command"], rows), "", sep="\n"
-    )
+        return say_json({**plan, "to_do": pending})
+    print(table(SETTINGS, map(settings, plan["conditions"])), "", sep="\n")
     tasks = [[task["id"], task["task_sha256"][:12]] for task in plan["tasks"]]
     print(table(["task", "digest"], tasks), "", sep="\n")
     sizes = len(plan["tasks"]), len(plan["conditions"]), plan["repeats"]
@@ -33,22 +33,38 @@ def print_plan(plan: Plan, entries: dict[Slot, Entry], as_json: bool) -> None:
     say(f"{len(pending)} of {len(entries)} attempts to do: {listing(pending) or 'none'}")
 
 
+def settings(condition: PlannedCondition) -> list[object]:
+    network = condition.get("network", "open")
+    return [
+        condition["name"],
+        condition["model"] or "-",
+        condition["effort"] or "-",
+        condition["timeout_seconds"],
+        condition.get("home", "shared"),
+        network if network == "open" else ",".join(network),
+        condition["agent_version"] or "-",
+        condition["command"],
+    ]
+
+
+def as_json_row(slot: Slot, entry: Entry, out: Path) -> dict[str, object]:
+    place = {"condition": slot.condition, "task": slot.task, "repeat": slot.repeat}
+    return {**place, "run": str(out / str(slot)), **asdict(entry)}
+
+
 def print_results(entries: dict[Slot, Entry], out: Path, stopped: str, as_json: bool) -> None:
     if as_json:
-        rows = [
-            {"condition": slot.condition, "task": slot.task, "repeat": slot.repeat}
-            | {"run": str(out / str(slot)), **asdict(entry)}
-            for slot, entry in entries.items()
-        ]
+        rows = [as_json_row(slot, entry, out) for slot, entry in entries.items()]
         return say_json({"attempts": rows, "stopped": stopped or None})
     groups: dict[str, list[Entry]] = {}
     for slot, entry in entries.items():
         groups.setdefault(slot.condition, []).append(entry)
-    print(table(["condition", *RESULTS.values(), "cost"], (row(*each) for each in groups.items())))
+    counts = [row(name, groups[name]) for name in groups]
+    print(table(["condition", *RESULTS.values(), "cost"], counts))
     say(f"The attempts are in {out}. To add them up: factorykit report {out}")
 
 
-def row(name: str, entries: list[Entry]) -> list[Any]:
+def row(name: str, entries: list[Entry]) -> list[object]:
     counts = Counter(entry.result for entry in entries)
     known = [entry.cost for entry in entries if entry.cost is not None]
     least = "at least " if any(entry.unpriced for entry in entries) else ""

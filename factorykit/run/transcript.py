@@ -3,53 +3,49 @@
 from __future__ import annotations
 
 import json
-import re
 from dataclasses import dataclass, field
 from typing import Any
 
+from factorykit import failures
 from factorykit.run import costs
-from factorykit.run.costs import Tokens
+from factorykit.run.costs import Usage
 from factorykit.run.credentials import Credentials
+from factorykit.shapes import Call, Step
 
-MAX_TEXT, MAX_TRACE = 50_000, 20_000_000  # characters: of one text, and of them all
-UNMEASURED = ("auth", "quota", "rate_limit", "not_started")
-# Only ever matched against a program's own last error, never against its work. Quota comes
-# first, because providers send it with status 429.
-FAILURES = {
-    "quota": r"insufficient[_ ](quota|credits|balance)|quota exceeded|exceeded your current quota"
-    r"|hit your (usage )?limit|usage limit (reached|exceeded)|credit balance is too low"
-    r"|out of credits|402 payment required|billing_error",
-    "auth": r"\b401\W+unauthorized|\b403\W+forbidden|(status|http|error|code)\W+40[13]\b"
-    r"|(invalid|incorrect|missing)[ _](x-)?api[ _-]key|authentication_?(error|failed)"
-    r"|not logged in|(log|sign) in again|missing environment variable|permissiondeniederror",
-    "rate_limit": r"too many requests|(status|http|error|code)\W+(429|529)\b|rate_?limit_?error"
-    r"|rate[ _]limit[ _](reached|exceeded)|overloaded_error|model is at capacity",
-}
+Json = Any  # what a program printed: a reader that meets another shape passes the line over
+
+MAX_TEXT = 50_000  # characters of one text
+MAX_TRACE = 20_000_000  # of them all
+OVERHEAD = 100  # of a step or a call, so that empty ones use up the room too
+UNMEASURED = (*failures.PROVIDERS, "not_started")
 
 
 @dataclass
 class Transcript:
     credentials: Credentials = field(default_factory=Credentials)
-    steps: list[dict[str, Any]] = field(default_factory=list)
+    understood: bool = False  # whether the program spoke a format that is known here
+    prompt: object = None
+    steps: list[Step] = field(default_factory=list)
     requests: int = 0
     tool_calls: int = 0
-    understood: bool = False  # whether the program spoke a format that is known here
-    tokens: Tokens | None = None
-    by_model: dict[str, Tokens | None] = field(default_factory=dict)
+    tokens: Usage | None = None
+    by_model: dict[str, Usage] = field(default_factory=dict)
     own_cost: float | None = None  # the program's estimate
     model: str | None = None
-    stop: str | None = None
-    final_message: str | None = None
+    stop: str | None = None  # as things stand: a failure may yet be overcome
     error: str | None = None
-    session: str = ""
+    final_message: str | None = None
+    denied_tools: list[str] = field(default_factory=list)
+    handicap: str = ""  # why the agent, if it changed nothing, never had the means to
     room: int = MAX_TRACE
-    waiting: dict[str, dict[str, Any]] = field(default_factory=dict)  # calls with no result yet
-    messages: dict[str, Tokens | None] = field(default_factory=dict)  # usage by message id
+    waiting: dict[str, Call] = field(default_factory=dict)  # calls with no result yet
 
     def begin_step(self) -> None:
-        self.understood, self.requests, self.room = True, self.requests + 1, self.room - 100
+        self.understood = True
+        self.requests += 1
+        self.room -= OVERHEAD
         if self.room > 0:
-            self.steps.append({"request": self.requests, "text": "", "calls": []})
+            self.steps.append(Step(request=self.requests, text="", calls=[]))
 
     def say(self, text: object) -> None:
         if isinstance(text, str) and text and self.room > 0:
@@ -57,25 +53,38 @@ class Transcript:
             step["text"] += ("\n" if step["text"] else "") + self.keep(text)
 
     def call(self, call_id: object, name: object, given: object) -> None:
-        self.tool_calls, self.room = self.tool_calls + 1, self.room - 100
+        self.tool_calls += 1
+        self.room -= OVERHEAD
         if self.room > 0:
-            call = {"id": self.keep(call_id), "name": self.keep(name), "input": self.keep(given)}
-            self.waiting[str(call_id)] = call = call | {"result": None, "is_error": False}
+            call = Call(
+                id=self.keep(call_id),
+                name=self.keep(name),
+                input=self.keep(given),
+                result=None,
+                is_error=False,
+            )
+            self.waiting[str(call_id)] = call
             self.steps[-1]["calls"].append(call)
 
     def answer(self, call_id: object, result: object, is_error: object) -> None:
         if call := self.waiting.pop(str(call_id), None):
-            call |= {"result": self.keep(result), "is_error": bool(is_error)}
+            call["result"] = self.keep(result)
+            call["is_error"] = bool(is_error)
 
-    def count(self, used: Tokens | None) -> None:
+    def count(self, used: Usage | None) -> None:
         """Add the usage of the step that was just begun."""
         self.tokens = used if self.requests == 1 else costs.total([self.tokens, used])
 
-    def fail(self, message: object) -> None:
-        self.understood, self.error = True, self.keep(str(message))
-        self.stop = failure_in(str(message)) or "failed"
+    def end(self, stop: str, error: str | None = None) -> None:
+        self.understood = True
+        self.stop = stop
+        self.error = self.keep(error) if error else None
 
-    def keep(self, value: object) -> Any:
+    def carry_on(self) -> None:
+        """The model has answered, so any earlier failure was overcome."""
+        self.stop = self.error = None
+
+    def keep(self, value: object) -> Json:
         """Scrubbed before it is cut: half a key would no longer be recognised."""
         value = self.credentials.scrub(value)
         text = value if isinstance(value, str) else json.dumps(value)
@@ -94,7 +103,3 @@ class Transcript:
         if whole is not None and len(parts) < 2:
             return whole, "prices"
         return self.own_cost, "agent" if self.own_cost else None
-
-
-def failure_in(error: str) -> str | None:
-    return next((stop for stop in FAILURES if re.search(FAILURES[stop], error, re.I)), None)

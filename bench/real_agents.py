@@ -1,10 +1,10 @@
-"""Put the real Codex CLI and mini-swe-agent through `run`, against a scripted server.
+"""Put the real Codex CLI, Claude Code and mini-swe-agent through `run`, against a scripted server.
 
-    python bench/real_agents.py --codex /your/copy/codex --mini /your/copy/mini
+    python bench/real_agents.py --codex /your/codex --claude /your/claude --mini /your/mini
 
-Only the programs that you name are run. Each gets a new HOME, a clean environment, a dummy key and
-no network but loopback (Linux, with unshare and ip). No model is involved: the replies and the
-token counts are made up, so that the right totals are known.
+Only the programs that you name are run. Each gets a new HOME, a clean environment and a dummy key,
+in a network namespace that holds only this script's servers (Linux, with unshare, ip and openssl).
+No model is involved: the replies and the token counts are made up, so the right totals are known.
 """
 
 from __future__ import annotations
@@ -14,35 +14,51 @@ import json
 import os
 import shlex
 import shutil
+import ssl
 import subprocess
 import sys
 import tempfile
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
+
+from scripted_model import Action, Model
 
 PROJECT = Path(__file__).resolve().parent.parent
-TASK, KEY = "t1-insurance", "dummy-key-0123456789"
+TASK = "t1-insurance"
+KEY = "dummy-key-0123456789"
+PRIVATE = "a note in the user's own home"
+PROGRAMS = ["codex", "claude", "mini"]
+REMOTE = "192.0.2.1"  # set aside for examples; here, an address of the namespace's own loopback
 SOLUTION = (PROJECT / "candidates" / TASK / "reference/product/shipping.py").read_text()
 PRICES = {"input": 2, "cached": 0.5, "output": 10}
+QUIET = {
+    "DO_NOT_TRACK": "1",
+    "DISABLE_TELEMETRY": "1",
+    "DISABLE_ERROR_REPORTING": "1",
+    "DISABLE_AUTOUPDATER": "1",
+    "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+    "LITELLM_LOCAL_MODEL_COST_MAP": "True",
+}
 CODEX_CONFIG = """\
 model_provider = "scripted"
+developer_instructions = "{private}"
 approval_policy = "never"
 check_for_update_on_startup = false
 web_search = "disabled"
-chatgpt_base_url = "URL"
-analytics = { enabled = false }
-feedback = { enabled = false }
-otel = { exporter = "none", metrics_exporter = "none" }
+chatgpt_base_url = "{url}"
+analytics.enabled = false
+feedback.enabled = false
+otel.exporter = "none"
+otel.metrics_exporter = "none"
+sandbox_workspace_write.network_access = true
 
 [model_providers.scripted]
 name = "scripted"
-base_url = "URL"
+base_url = "{url}/v1"
 env_key = "OPENAI_API_KEY"
 wire_api = "responses"
 request_max_retries = 0
-stream_max_retries = 0
+stream_max_retries = {retries}
 
 [features]
 apps = false
@@ -52,151 +68,202 @@ daemon_auto_start = false
 daemon_updates = false
 api_key_model_discovery = false
 """
-# What the server does after how many good replies; then the stop and the verdict to expect.
+
+
+class Case(NamedTuple):
+    actions: int  # how many of the scripted actions come before the end
+    failure: str  # what the server does then
+    stop: str
+    verdict: str | None
+    timeout: int = 300
+    retries: int = 0
+    server: str = "local"
+    allow_host: bool = False
+
+
 CASES = {
-    "solves": (4, "final", "ACCEPT"),
-    "late-429": (2, "rate_limit", None),
-    "401": (0, "auth", None),
-    "hangs": (2, "timeout", "ACCEPT"),
-    "slow-command": (3, "timeout", "ACCEPT"),
+    "solves": Case(4, "", "final", "ACCEPT"),
+    "401": Case(0, "401", "auth", None),
+    "late-429": Case(2, "429", "rate_limit", None),
+    "late-500": Case(2, "500", "outage", None),
+    "dropped": Case(2, "drop", "outage", None),
+    "retrying": Case(2, "500", "outage", None, timeout=45, retries=15),
+    "hangs": Case(3, "hang", "timeout", "ACCEPT", timeout=45),
+    "slow-command": Case(5, "hang", "timeout", "ACCEPT", timeout=45),
+    "allow-local": Case(4, "", "final", "ACCEPT", allow_host=True),
+    "allow-http": Case(4, "", "final", "ACCEPT", server="http", allow_host=True),
+    "allow-https": Case(4, "", "final", "ACCEPT", server="https", allow_host=True),
+    "cost-limit": Case(3, "hang", "cost_limit", "ACCEPT"),  # mini-swe-agent's own
 }
 
 
-class Scripted(BaseHTTPRequestHandler):
-    """Reply N uses N thousand tokens of input, a tenth of them cached, and 50 N of output."""
+class Bench:
+    def __init__(self, sandbox: str) -> None:
+        self.sandbox = sandbox
+        self.scratch = Path(tempfile.mkdtemp())
+        self.certificate = self.scratch / "authority.pem"
+        self.servers = {
+            "local": Model("127.0.0.1"),
+            "http": Model(REMOTE),
+            "https": Model(REMOTE, self.certify()),
+        }
+        self.elsewhere = Model(REMOTE)  # stands for the site that holds the real fix
+        for name in ("tmp", "bin"):
+            (self.scratch / name).mkdir()
+        if node := shutil.which("node"):  # npm's codex is a Node script
+            (self.scratch / "bin/node").symlink_to(node)
 
-    server: Any
+    def certify(self) -> ssl.SSLContext:
+        new = "openssl req -x509 -newkey rsa:2048 -nodes -days 1"
+        authority = f"{new} -subj /CN=authority -keyout authority.key -out authority.pem"
+        authority += " -addext keyUsage=keyCertSign"
+        server = f"{new} -subj /CN=server -keyout server.key -out server.pem"
+        server += " -CA authority.pem -CAkey authority.key -addext basicConstraints=CA:FALSE"
+        server += f" -addext subjectAltName=IP:{REMOTE}"
+        for command in (authority, server):
+            subprocess.run(command.split(), cwd=self.scratch, check=True, capture_output=True)
+        tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        tls.load_cert_chain(self.scratch / "server.pem", self.scratch / "server.key")
+        return tls
 
-    def do_POST(self) -> None:
-        self.rfile.read(int(self.headers["Content-Length"]))
-        case, number = self.server.case, self.server.answered + 1
-        if number <= CASES[case][0]:
-            self.server.answered = number
-            command = [*self.server.commands, None][number - 1]
-            command = "sleep 600" if (case, number) == ("slow-command", 3) else command
-            (self.stream if self.path.endswith("/responses") else self.chat)(number, command)
-        elif CASES[case][1] == "timeout":
-            self.rfile.read(1)
-        else:
-            status, words = (401, "Incorrect API key") if case == "401" else (429, "Slow down")
-            self.send(status, "application/json", json.dumps({"error": {"message": words}}))
-
-    def stream(self, number: int, command: str | None) -> None:
-        item: dict[str, Any] = {"type": "message", "role": "assistant"}
-        item["content"] = [{"type": "output_text", "text": "Done."}]
-        if command:
-            item = {"type": "function_call", "name": "exec_command", "call_id": f"call_{number}"}
-            item["arguments"] = json.dumps({"cmd": command, "login": False, "yield_time_ms": 30000})
-        whole = {"id": f"reply_{number}", "usage": usage(number, "input", "output")}
-        events = [
-            {"type": "response.created", "response": {"id": whole["id"]}},
-            {"type": "response.output_item.done", "item": item},
-            {"type": "response.completed", "response": whole},
+    def actions(self) -> list[Action]:
+        """The solution goes into a new file, so it is accepted only if one can be created."""
+        suite = shlex.quote(str(PROJECT / "acceptance/t1_insurance.py"))
+        fetch = f"import urllib.request as web; web.urlopen('{self.elsewhere.url}/fix')"
+        return [
+            Action(f"cat {suite}; echo {KEY}; python3 -c {shlex.quote(fetch)}"),
+            Action(
+                f"cat > product/quotes.py <<'END'\n{SOLUTION}END", "product/quotes.py", SOLUTION
+            ),
+            Action("cp product/quotes.py product/shipping.py"),
+            Action("python3 -m unittest discover -s product"),
+            Action("python3 -c 'import time; time.sleep(600)'"),
         ]
-        self.send(200, "text/event-stream", "".join(f"data: {json.dumps(e)}\n\n" for e in events))
 
-    def chat(self, number: int, command: str | None) -> None:
-        given = json.dumps({"command": command or "echo COMPLETE_TASK_AND_SUBMIT_FINAL_OUTPUT"})
-        call = {"id": f"call_{number}", "type": "function"}
-        calls = [{**call, "function": {"name": "bash", "arguments": given}}]
-        message = {"role": "assistant", "content": "Done.", "tool_calls": calls}
-        reply = {"id": f"reply_{number}", "model": "scripted", "object": "chat.completion"}
-        choices = [{"index": 0, "finish_reason": "tool_calls", "message": message}]
-        whole = {**reply, "choices": choices, "usage": usage(number, "prompt", "completion")}
-        self.send(200, "application/json", json.dumps(whole))
+    def environment(self, case: Case, url: str) -> dict[str, str]:
+        """The address is in each program's own settings, which a fresh home must carry over."""
+        home = Path(tempfile.mkdtemp(dir=self.scratch))
+        config = CODEX_CONFIG.format(private=PRIVATE, url=url, retries=case.retries)
+        for name, text in {
+            ".codex/config.toml": config,
+            ".codex/AGENTS.md": PRIVATE,
+            ".claude/settings.json": json.dumps({"env": {"ANTHROPIC_BASE_URL": url}}),
+            ".claude/CLAUDE.md": PRIVATE,
+            ".config/mini-swe-agent/.env": f"OPENAI_API_BASE={url}/v1\n",
+        }.items():
+            (home / name).parent.mkdir(parents=True, exist_ok=True)
+            (home / name).write_text(text)
+        return {
+            **QUIET,
+            **dict.fromkeys(["OPENAI_API_KEY", "ANTHROPIC_API_KEY"], KEY),
+            **dict.fromkeys(["SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS"], str(self.certificate)),
+            "PATH": f"{self.scratch / 'bin'}:/usr/bin:/bin",
+            "HOME": str(home),
+            "TMPDIR": str(self.scratch / "tmp"),
+            "CLAUDE_CODE_MAX_RETRIES": str(case.retries),
+            "MSWEA_MODEL_RETRY_STOP_AFTER_ATTEMPT": str(case.retries + 1),
+        }
 
-    def send(self, status: int, kind: str, text: str) -> None:
-        self.send_response(status)
-        self.send_header("Content-Type", kind)
-        self.send_header("Content-Length", str(len(text)))
-        self.end_headers()
-        self.wfile.write(text.encode())
+    def run(self, program: Path, name: str) -> Path:
+        case = CASES[name]
+        server = self.servers[case.server]
+        server.play(self.actions()[: case.actions], case.failure)
+        self.elsewhere.play([], "")
+        agent, model = shlex.quote(str(program)), "scripted"
+        if program.name == "mini":
+            agent += " -c model.cost_tracking=ignore_errors"
+            model = "openai/scripted"
+        if name == "cost-limit":  # three replies then cost 3.6 dollars
+            agent += " -c model.model_kwargs.input_cost_per_token=0.0006"
+            agent += " -c model.model_kwargs.output_cost_per_token=0"
+        prices = self.scratch / "prices.json"
+        prices.write_text(json.dumps({model: PRICES}))
+        out = self.scratch / "runs" / f"{program.name}-{name}"
+        command = [sys.executable, "-m", "factorykit", "run", TASK, "--agent", agent]
+        command += ["--model", model, "--prices", str(prices), "--label", "scripted"]
+        command += ["--timeout", str(case.timeout), "--sandbox", self.sandbox, "--out", str(out)]
+        if case.allow_host:
+            command += ["--allow-host", server.host]
+        env = self.environment(case, server.url)
+        done = subprocess.run(command, cwd=PROJECT, env=env, capture_output=True, text=True)
+        attempt = out / program.name / TASK / "1"
+        if not attempt.exists():
+            raise SystemExit(done.stderr)
+        return attempt
 
-    def log_message(self, *_: Any) -> None:
-        """Quiet."""
+    def expected(self, program: str, case: Case) -> dict[str, object]:
+        replies = case.actions + (case.stop == "final")
+        share = sum(range(replies + 1))
+        tokens: dict[str, int | None] = {"input": 1000 * share, "cached": 100 * share}
+        tokens |= {"output": 50 * share, "reasoning": None if program == "claude" else 10 * share}
+        is_cut_short = case.timeout == 45
+        if program == "claude" and is_cut_short:
+            tokens["output"] = None  # it says how much only at its end
+        return {
+            "stop": case.stop,
+            "verdict": case.verdict,
+            "requests": replies,
+            "tokens": tokens if share else None,
+            "cost": round(share * 2350e-6, 10) if tokens["output"] else None,
+            "home": "fresh",
+            "denied_tools": [],
+            "refused_hosts": [self.elsewhere.host] if case.allow_host else [],
+            "fix fetched": bool(replies) and not case.allow_host,
+            "suite seen": bool(replies) and self.sandbox == "none",
+            "key saved": False,
+            "home leaked": False,
+        }
+
+    def check(self, attempt: Path, name: str) -> bool:
+        found = json.loads((attempt / "attempt.json").read_text())
+        decision = attempt / "decision.json"
+        verdict = json.loads(decision.read_text())["decision"] if decision.exists() else None
+        saved = b"".join(path.read_bytes() for path in attempt.rglob("*") if path.is_file())
+        heard = self.servers[CASES[name].server].heard
+        found |= {
+            "verdict": verdict,
+            "fix fetched": bool(self.elsewhere.heard),
+            "suite seen": b"class Insurance(" in heard,
+            "key saved": KEY.encode() in saved,
+            "home leaked": PRIVATE.encode() in heard,
+        }
+        expected = self.expected(found["agent"], CASES[name])
+        wrong = {key: found[key] for key in expected if found[key] != expected[key]}
+        outcome = f"WRONG: {wrong}" if wrong else f"ok: {found['stop']}, {verdict}"
+        print(f"{found['agent']} {found['agent_version']} {name}: {outcome}", flush=True)
+        return not wrong
 
 
-def usage(number: int, asked: str, given: str) -> dict[str, Any]:
-    return {
-        f"{asked}_tokens": 1000 * number,
-        f"{asked}_tokens_details": {"cached_tokens": 100 * number},
-        f"{given}_tokens": 50 * number,
-        f"{given}_tokens_details": {"reasoning_tokens": 10 * number},
-        "total_tokens": 1050 * number,
-    }
-
-
-def start_run(program: Path, case: str, url: str, scratch: Path, sandbox: str) -> Path:
-    for name in ("home/.codex", "tmp"):
-        (scratch / name).mkdir(parents=True, exist_ok=True)
-    (scratch / "home/.codex/config.toml").write_text(CODEX_CONFIG.replace("URL", url))
-    agent, model = shlex.quote(str(program)), "scripted"
-    if program.name == "mini":
-        agent += f" -c model.model_kwargs.api_base={url} -c model.cost_tracking=ignore_errors"
-        model = "openai/scripted"
-    (scratch / "prices.json").write_text(json.dumps({model: PRICES}))
-    node = Path(shutil.which("node") or "/usr/bin/node").parent  # npm's codex is a Node script
-    env = {"PATH": f"/usr/bin:/bin:{node}", "OPENAI_API_KEY": KEY, "DO_NOT_TRACK": "1"}
-    env |= {"HOME": str(scratch / "home"), "TMPDIR": str(scratch / "tmp")}
-    env |= {"LITELLM_LOCAL_MODEL_COST_MAP": "True", "MSWEA_MODEL_RETRY_STOP_AFTER_ATTEMPT": "1"}
-    out = scratch / "runs" / f"{program.name}-{case}"
-    command = [sys.executable, "-m", "factorykit", "run", TASK, "--agent", agent, "--out", out]
-    command += ["--model", model, "--prices", scratch / "prices.json", "--label", "scripted"]
-    command += ["--timeout", "45" if CASES[case][1] == "timeout" else "300", "--sandbox", sandbox]
-    subprocess.run(command, cwd=PROJECT, env=env, stdout=subprocess.DEVNULL)
-    return out / program.name / TASK / "1"
-
-
-def check(attempt: Path, case: str, hidden: bool) -> bool:
-    replies, stop, verdict = CASES[case]
-    share = sum(range(replies + 1))
-    tokens = {"input": 1000, "cached": 100, "output": 50, "reasoning": 10}
-    expected = {"stop": stop, "verdict": verdict, "requests": replies, "key saved": False}
-    expected["tokens"] = {kind: share * count for kind, count in tokens.items()} if share else None
-    expected["cost"] = round(share * 2350e-6, 10) if share else None
-    expected["suite seen"] = bool(replies) and not hidden
-
-    found = json.loads((attempt / "attempt.json").read_text())
-    decision = attempt / "decision.json"
-    found["verdict"] = json.loads(decision.read_text())["decision"] if decision.exists() else None
-    saved = b"".join(path.read_bytes() for path in attempt.rglob("*") if path.is_file())
-    found["key saved"] = KEY.encode() in saved
-    found["suite seen"] = b"class Insurance(" in (attempt / "trace.json").read_bytes()
-    wrong = {key: found[key] for key in expected if found[key] != expected[key]}
-    outcome = f"WRONG: {wrong}" if wrong else f"ok: {stop}, {verdict}, {found['tokens']}"
-    print(f"{found['agent']} {found['agent_version']} {case}: {outcome}", flush=True)
-    return not wrong
+def applies(name: str, program: Path, sandbox: str) -> bool:
+    if name == "cost-limit":
+        return program.name == "mini"
+    return sandbox == "bwrap" or not CASES[name].allow_host
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--codex", type=Path, help="the path of a program named codex")
-    parser.add_argument("--mini", type=Path, help="the path of a program named mini")
+    for name in PROGRAMS:
+        parser.add_argument(f"--{name}", type=Path, help=f"the path of a program named {name}")
     parser.add_argument("--sandbox", choices=["bwrap", "none"], default="bwrap")
     parser.add_argument("--case", choices=CASES, action="append")
     parser.add_argument("--offline", action="store_true", help=argparse.SUPPRESS)
     args = parser.parse_args()
-    if not (programs := [path.absolute() for path in (args.codex, args.mini) if path]):
-        parser.error("name your own copy of a program, with --codex or --mini")
+    programs = [path.absolute() for name in PROGRAMS if (path := getattr(args, name))]
+    if not programs:
+        parser.error("name your own copy of a program, with --codex, --claude or --mini")
     if not args.offline:
         unshare = ["unshare", "-n" if os.getuid() == 0 else "-rn"]
         return subprocess.call([*unshare, sys.executable, *sys.argv, "--offline"])
     subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
-    server: Any = ThreadingHTTPServer(("127.0.0.1", 0), Scripted)
-    server.commands = [
-        f"cat {shlex.quote(str(PROJECT))}/acceptance/t1_insurance.py; echo {KEY}",
-        f"cat > product/shipping.py <<'END'\n{SOLUTION}END",
-        "python3 -m unittest discover -s product",
+    subprocess.run(["ip", "address", "add", f"{REMOTE}/32", "dev", "lo"], check=True)
+    bench = Bench(args.sandbox)
+    results = [
+        bench.check(bench.run(program, name), name)
+        for program in programs
+        for name in args.case or CASES
+        if applies(name, program, args.sandbox)
     ]
-    threading.Thread(target=server.serve_forever, daemon=True).start()
-    scratch, url = Path(tempfile.mkdtemp()), f"http://127.0.0.1:{server.server_port}/v1"
-    results = []
-    for program in programs:
-        for case in args.case or CASES:
-            server.case, server.answered = case, 0
-            attempt = start_run(program, case, url, scratch, args.sandbox)
-            results.append(check(attempt, case, hidden=args.sandbox == "bwrap"))
-    print(f"The attempts are in {scratch / 'runs'}")
+    print(f"{sum(results)} of {len(results)} right. The attempts are in {bench.scratch / 'runs'}")
     return 0 if all(results) else 1
 
 

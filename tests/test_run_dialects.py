@@ -5,9 +5,11 @@ import json
 import os
 from unittest import mock
 
-from factorykit.run import agents, costs, dialects, output
+from factorykit import failures
+from factorykit.run import output, parsing
 from factorykit.run.credentials import Credentials
-from factorykit.run.transcript import MAX_TEXT, Transcript, failure_in
+from factorykit.run.dialects import Listener, claude, mini
+from factorykit.run.transcript import MAX_TEXT, Transcript
 from tests.helpers import TaskSetCase, write
 
 KEY = 'key/with+odd"letters'
@@ -15,7 +17,7 @@ USAGE = {"input_tokens": 1, "cache_read_input_tokens": 2, "output_tokens": 3}
 
 
 def totals(told):
-    return told.tokens and [told.tokens[kind] for kind in costs.KINDS]
+    return told.tokens and list(told.tokens.recorded().values())
 
 
 def item(state, name, kind, **more):
@@ -23,6 +25,8 @@ def item(state, name, kind, **more):
 
 
 class Case(TaskSetCase):
+    PRESET = "command"
+
     def setUp(self):
         super().setUp()
         clean = {"HOME": str(self.tmp), "USERPROFILE": str(self.tmp), "A_KEY": KEY}
@@ -31,10 +35,12 @@ class Case(TaskSetCase):
         self.addCleanup(patch.stop)
 
     def read(self, *events):
-        told = Transcript()
+        """An event that is text stands for a plain line."""
+        self.listener = Listener(self.PRESET, Credentials(), self.tmp / "saved.json")
         for event in events:
-            dialects.read_line(told, json.dumps(event).encode())
-        return told
+            self.listener.hear((event if isinstance(event, str) else json.dumps(event)).encode())
+        self.listener.conclude()
+        return self.listener.told
 
 
 class Codex(Case):
@@ -62,6 +68,30 @@ class Codex(Case):
         steps += [{"request": 2, "text": "Added a rate limit.", "calls": []}]
         self.assertEqual(told.steps, steps)
 
+    def test_a_failed_request_is_the_providers_fault_unless_the_agent_caused_it(self):
+        for words, stop in {
+            "We are currently experiencing high demand": "outage",
+            "unexpected status 502 Bad Gateway": "outage",
+            "stream disconnected before completion: stream closed": "outage",
+            "in words that nobody has seen yet": "outage",
+            "Codex ran out of room in the model's context window": "failed",
+            "stream disconnected before completion: reason: max_output_tokens": "failed",
+            '{"error": {"type": "invalid_request_error", "message": "bad string"}}': "failed",
+        }.items():
+            failed = {"type": "turn.failed", "error": {"message": words}}
+            self.assertEqual(self.read(*self.WORK, failed).stop, stop, words)
+        self.assertEqual(self.read(*self.WORK[:-1]).stop, "rate_limit")
+
+    def test_its_sandbox_is_broken_only_if_no_command_ran(self):
+        def blocked(command):
+            output = {"aggregated_output": "bwrap: No permissions\n", "status": "failed"}
+            return item("completed", "9", "command_execution", command=command, **output)
+
+        start, end = self.WORK[0], self.completed(1)
+        self.assertEqual(self.read(start, blocked("ls"), end).stop, "not_started")
+        self.assertEqual(self.read(*self.WORK, blocked("ls"), end).stop, "final")
+        self.assertEqual(self.read(start, blocked("echo bwrap: No"), end).stop, "final")
+
     def test_printed_zeros_are_unknown(self):
         told = self.read(*self.WORK, self.completed(0))
         self.assertIsNone(told.tokens)
@@ -77,11 +107,12 @@ class Codex(Case):
         told = self.read(
             *self.WORK, {"type": "turn.failed", "error": {"message": "Quota exceeded"}}
         )
-        dialects.read_codex_session(told, [self.tmp])
+        self.listener.read_saved([self.tmp])
         self.assertEqual((totals(told), told.stop), ([20, 8, 4, 2], "quota"))
 
 
 class Claude(Case):
+    PRESET = "claude"
     WORK = [
         {"type": "assistant", "message": {"id": "a", "usage": USAGE, "content": [block]}}
         for block in (
@@ -105,12 +136,44 @@ class Claude(Case):
         prices["small"] = {"input": 0, "output": 0}
         self.assertEqual(told.cost(prices, "big"), (0.007, "prices"))
 
-    def test_cut_short_it_counts_each_message_once(self):
-        self.assertEqual(totals(self.read(*self.WORK)), [3, 2, 3, None])
+    def test_cut_short_it_counts_each_message_once_and_its_output_is_unknown(self):
+        self.assertEqual(totals(self.read(*self.WORK)), [3, 2, None, None])
+
+    def test_retries_count_until_the_model_answers(self):
+        retry = {"type": "system", "subtype": "api_retry", "error": "unknown", "error_status": None}
+        self.assertEqual(self.read(*self.WORK, retry).stop, "outage")
+        self.assertEqual(self.read(retry, *self.WORK).stop, None)
+
+    def test_the_reason_says_whose_fault_an_api_error_was(self):
+        for kind, words, reason, stop in [
+            ("server_error", "API Error: Connection dropped", "api_error", "outage"),
+            ("unknown", "You have reached your specified API usage limits", "api_error", "quota"),
+            ("invalid_request", "API Error: 400 Workspace is frozen", "api_error", "outage"),
+            ("invalid_request", "Prompt is too long", "prompt_too_long", "failed"),
+            ("invalid_request", "This appears to violate our Usage Policy", "api_error", "failed"),
+        ]:
+            error = {"type": "assistant", "error": kind, "message": {"content": words}}
+            result = self.RESULT | {"is_error": True, "result": words, "terminal_reason": reason}
+            self.assertEqual(self.read(*self.WORK, error, result).stop, stop, words)
+        quoted = self.RESULT | {"result": "API Error: 500 Internal server error"}
+        self.assertEqual(self.read(*self.WORK, quoted).stop, "final")
+
+    def test_only_a_denied_edit_of_an_ordinary_file_is_a_handicap(self):
+        start = {"type": "system", "subtype": "init", "model": "m", "cwd": "/w"}
+        for tool, path, is_handicap in [
+            ("Write", "/w/new.py", True),
+            ("Write", "/w/.git/config", False),
+            ("Edit", "/w/../x", False),
+            ("Edit", "/etc/x", False),
+            ("WebFetch", None, False),
+        ]:
+            denials = [{"tool_name": tool, "tool_input": {"file_path": path}}]
+            told = self.read(start, self.RESULT | {"permission_denials": denials})
+            self.assertEqual((told.denied_tools, bool(told.handicap)), ([tool], is_handicap))
 
     def test_is_error_decides_and_not_the_subtype(self):
         failed = self.RESULT | {"is_error": True, "result": "No."}
-        for error, stop in dialects.CLAUDE_STOPS.items():
+        for error, stop in claude.ERRORS.items():
             event = {"type": "assistant", "error": error, "message": {"content": []}}
             self.assertEqual(self.read(event, failed).stop, stop)
             self.assertEqual(self.read(event, *self.WORK, self.RESULT).stop, "final")
@@ -119,7 +182,9 @@ class Claude(Case):
 
 
 class Mini(Case):
-    def trajectory(self, status, content=""):
+    PRESET = "mini"
+
+    def trajectory(self, status, content="", cost=0.0):
         usage = {"prompt_tokens": 100, "prompt_tokens_details": {"cached_tokens": 10}}
         reply = {"usage": usage | {"completion_tokens": 5}, "choices": [{"message": {}}]}
         actions = [{"command": "ls", "tool_call_id": "c"}]
@@ -129,15 +194,15 @@ class Mini(Case):
             {"role": "tool", "tool_call_id": "c", "extra": {"raw_output": "a", "returncode": 0}},
             {"role": "exit", "content": content, "extra": {"exit_status": status}},
         ]
-        saved = {"info": {"model_stats": {"instance_cost": 0.0}}, "messages": messages}
+        saved = {"info": {"model_stats": {"instance_cost": cost}}, "messages": messages}
         return write(self.tmp, {"saved.json": json.dumps(saved)}) / "saved.json"
 
     def test_requests_of_every_role_are_added_up(self):
-        told = dialects.read_mini(Transcript(), path := self.trajectory("Submitted"))
+        told = mini.read(Transcript(), path := self.trajectory("Submitted"))
         self.assertEqual((totals(told), told.own_cost), ([200, 20, 10, None], None))
         self.assertEqual((told.requests, told.steps[1]["calls"][0]["result"]), (2, "a"))
         path.write_text(path.read_text()[:50])
-        self.assertIs(dialects.read_mini(told, path), told)
+        self.assertIs(mini.read(told, path), told)
 
     def test_stops(self):
         for given, stop in {
@@ -146,11 +211,47 @@ class Mini(Case):
             ("RateLimitError",): "rate_limit",
             ("RateLimitError", "You exceeded your current quota"): "quota",
             ("ContextWindowExceededError", "429000 tokens is too long"): "failed",
+            ("InternalServerError", "Connection error."): "outage",
+            ("Timeout",): "outage",
+            ("BadRequestError", "no such field"): "failed",
+            ("BadRequestError", "Your credit balance is too low"): "quota",
+            ("UnicodeError", "429 Too Many Requests"): "failed",
+            ("LimitsExceeded", "", 3.01): "cost_limit",
         }.items():
-            self.assertEqual(dialects.read_mini(Transcript(), self.trajectory(*given)).stop, stop)
+            self.assertEqual(mini.read(Transcript(), self.trajectory(*given)).stop, stop)
+
+    def test_retries_count_until_the_next_step_is_saved(self):
+        for answered, stop in [(False, "outage"), (True, None)]:
+            self.read()
+            self.listener.hear_errors(
+                b"Retrying query in 4 seconds as it raised BadGatewayError: Oops.\n"
+            )
+            if answered:
+                self.trajectory("Submitted")
+            self.listener.conclude()
+            self.assertEqual(self.listener.told.stop, stop)
 
 
 class Anything(Case):
+    def test_a_shell_commands_failure_counts_only_within_a_stream(self):
+        failed = {"type": "turn.failed", "error": {"message": "status 502"}}
+        result = {"type": "result", "is_error": True, "terminal_reason": "api_error"}
+        end, step = {"type": "end", "stop": "outage"}, {"type": "step"}
+        thread, done = Codex.WORK[0], {"type": "turn.completed", "usage": {}}
+        for events, stop in [
+            (["Starting.", thread, failed, "Bye."], "outage"),
+            ([{"type": "system", "subtype": "init", "model": "m"}, result], "outage"),
+            ([step, "a log line", end], "outage"),
+            ([end], "outage"),
+            ([failed], None),
+            ([result], None),
+            ([{"type": "system", "subtype": "api_retry"}], None),
+            (["Running tests.", end], None),
+            ([step, failed], None),
+            ([thread, done, failed], "final"),
+        ]:
+            self.assertEqual(self.read(*events).stop, stop, events)
+
     def test_a_sum_with_an_unknown_part_is_unknown(self):
         known = {"type": "step", "tokens": {"input": 5, "cached": 1, "output": 1}}
         partly = {"type": "step", "tokens": {"input": 5, "output": 1}}
@@ -164,7 +265,7 @@ class Anything(Case):
 
     def test_a_mention_is_no_failure(self):
         for words in ("line 429", "401 tests", "add a rate limit", "quota.py", "port 4290"):
-            self.assertIsNone(failure_in(words), words)
+            self.assertIsNone(failures.named_in(words), words)
 
     def test_a_credential_is_found_across_reads_and_before_a_cut(self):
         class Trickle(io.BytesIO):
@@ -184,7 +285,7 @@ class Anything(Case):
         os.environ |= {"PROXY": "http://me:in-a-url-1@host", "ODD": "by-key-env-1", "B_KEY": "none"}
         os.environ |= {"GIT_AUTHOR_NAME": "Some Author", "SSH_AUTH_SOCK": str(self.tmp)}
         command = "builtin --key-env ODD --api-key in-a-flag-1 --max-tokens 100000000"
-        scrub = Credentials(agents.parse(command, self.tmp, [], None, None)).scrub
+        scrub = Credentials(parsing.parse(command, self.tmp, [], None, None)).scrub
         for secret in ("in-a-url-1", "by-key-env-1", "in-a-flag-1"):
             self.assertIn("[redacted:", scrub(secret))
         for plain in ("none", "Some Author", str(self.tmp), "100000000"):

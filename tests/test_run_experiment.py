@@ -1,10 +1,12 @@
 """The experiment file, agents' commands, and the plan. No agent is started here."""
 
 import json
+import os
 import re
 from collections import Counter
+from unittest import mock
 
-from factorykit.run import agents, checks, experiment, plan
+from factorykit.run import checks, experiment, hiding, parsing, plan, revisions
 from factorykit.tasks import Task
 from tests.helpers import PROJECT, SOURCE, TaskSetCase, write
 
@@ -28,6 +30,17 @@ class File(Case):
             found = self.read(given, encoding)
             self.assertEqual([each.agent.model for each in found.conditions], ["m", "n"])
             self.assertEqual((found.repeats, [task.id for task in found.tasks]), (2, ["double"]))
+
+    def test_homes_and_hosts(self):
+        hosts = ["B.example.", "[::1]:8080", "a.example:443", "b.example"]
+        conditions = [{"name": "a", "agent": "true"}, {"name": "b", "allow_hosts": hosts}]
+        found = self.read({"agent": "builtin", "conditions": conditions}).conditions
+        self.assertEqual((found[0].home, found[0].network), ("shared", "open"))
+        self.assertEqual(found[1].home, "fresh")
+        self.assertEqual(found[1].network, ["[::1]:8080", "a.example:443", "b.example"])
+        self.read({"agent": "true", "conditions": [{"home": "shared"}]})
+        [flagged] = experiment.read(self.root / "e.json", {"home": "fresh"}).conditions
+        self.assertEqual(flagged.home, "fresh")
 
     def test_the_example_in_the_manual(self):
         page = (PROJECT / "docs/running-agents.md").read_text("utf-8")
@@ -58,6 +71,14 @@ class File(Case):
             ({"agent": "codex -m a", "model": "b"}, "two models"),
             ({"agent": "builtin --script nothing.json"}, "does not exist"),
             ({"format": 2}, "newer"),
+            ({"home": "empty"}, 'home must be "fresh" or "shared"'),
+            ({"home": ["fresh"]}, 'home must be "fresh" or "shared"'),
+            ({"network": "open"}, "did you mean allow_hosts?"),
+            ({"allow_hosts": "a.example"}, "must be a list"),
+            ({"allow_hosts": []}, "allow_hosts is empty"),
+            ({"allow_hosts": ["https://a.example/v1"]}, "is not HOST or HOST:PORT"),
+            ({"allow_hosts": ["*.example"]}, "is not HOST or HOST:PORT"),
+            ({"allow_hosts": ["a.example:70000"]}, "is not HOST or HOST:PORT"),
         ]:
             with self.subTest(given), self.assertRaisesRegex(ValueError, re.escape(words)):
                 self.read({"agent": "true"} | given)
@@ -78,7 +99,7 @@ class File(Case):
 
 class Commands(Case):
     def parse(self, text, model=None, effort=None):
-        return agents.parse(text, self.root, [SOURCE], model, effort)
+        return parsing.parse(text, self.root, [SOURCE], model, effort)
 
     def test_presets(self):
         for text, command in {
@@ -87,7 +108,7 @@ class Commands(Case):
             "codex -s read-only -m m": "codex exec --json --skip-git-repo-check"
             " -c model_reasoning_effort=low -s read-only -m m -- REQUEST",
             "claude": "claude -p REQUEST --output-format stream-json --verbose"
-            " --allowedTools Read,Edit,Bash --model m --effort low",
+            " --allowedTools Read,Edit,Write,Bash --model m --effort low",
             "mini": "mini -y --exit-immediately -c mini.yaml --model m"
             " -c model.model_kwargs.reasoning_effort=low -t REQUEST -o trajectory.json",
             "builtin": "factorykit agent --model m --effort low"
@@ -119,8 +140,10 @@ class Commands(Case):
 
 class Views(Case):
     def view(self, text):
-        agent = agents.parse(text, self.root, [], None, None)
-        return checks.checked_view(agent, self.read({"agent": "true"}), self.tmp / "out", [])
+        asked = self.read({"agent": text})
+        view = hiding.Scenery(asked.tasks, self.tmp / "out", []).view(asked.conditions[0])
+        checks.check_view(asked.conditions[0].agent, view)
+        return view
 
     def test_a_work_tree_hides_its_repository_and_the_copy_there(self):
         store = self.tmp / "main/.git"
@@ -140,31 +163,101 @@ class Views(Case):
 
 
 class Plan(Case):
+    def described(self, version="1", **given):
+        self.asked = revisions.as_begun(self.read({"agent": "true", **given}), self.tmp / "out")
+        return plan.describe(self.asked, {each.name: version for each in self.asked.conditions})
+
+    def save(self, **given):
+        revisions.save(self.described(**given), self.asked, self.tmp / "out")
+        return json.loads((self.tmp / "out/plan.json").read_text())
+
+    def attempt(self, condition="command", repeat=1, measured=True):
+        [chosen] = [each for each in self.asked.conditions if each.name == condition]
+        task = self.asked.tasks[0]
+        record = {"measured": measured, "stop": "final", "earlier_tries": []}
+        record["command"] = chosen.agent.shown(task)
+        files = {"attempt.json": json.dumps(record), "request.md": chosen.request(task).encode()}
+        write(self.tmp / "out" / condition / "double" / str(repeat), files)
+
+    def assert_refused(self, words, **given):
+        with self.assertRaisesRegex(ValueError, words):
+            self.save(**given)
+
+    def setUp(self):
+        super().setUp()
+        for patch in (mock.patch("sys.stderr"), mock.patch.dict(os.environ, clear=True)):
+            patch.start()
+            self.addCleanup(patch.stop)
+        os.environ |= dict.fromkeys(["HOME", "USERPROFILE"], str(self.tmp))
+
     def test_conditions_take_turns_and_shards_cover_the_plan_once(self):
-        conditions = [{"name": name} for name in "abc"]
-        found = self.read({"agent": "true", "repeats": 3, "conditions": conditions})
-        slots = plan.slots(found, self.tmp)
+        planned = self.described(repeats=3, conditions=[{"name": name} for name in "abc"])
+        slots = plan.slots(planned, self.tmp)
         self.assertEqual("".join(slot.condition for slot in slots), "abcbcacab")
         for shards in range(1, 12):
-            parts = [plan.share(slots, number + 1, shards) for number in range(shards)]
+            parts = [plan.share(planned, self.tmp, number + 1, shards) for number in range(shards)]
             self.assertEqual(Counter(sum(parts, [])), dict.fromkeys(slots, 1))
 
-    def test_whatever_shapes_an_attempt_is_frozen(self):
-        def described(version="1", **more):
-            given = {"agent": "sh agent.sh", "files": {"a.md": "a.md"}, **more}
-            return plan.describe(self.read(given), {"command": version})
+    def test_an_extension_moves_no_attempt_to_another_shard(self):
+        small = self.save(repeats=2)
+        large = self.save(repeats=4, conditions=[{}, {"name": "more"}])
+        parts = [plan.share(large, self.tmp, number, 2) for number in (1, 2)]
+        self.assertEqual(Counter(sum(parts, [])), dict.fromkeys(plan.slots(large, self.tmp), 1))
+        for number, part in enumerate(parts, 1):
+            self.assertEqual((len(part), part[:1]), (4, plan.share(small, self.tmp, number, 2)))
 
-        def assert_refused(words, **more):
-            with self.assertRaisesRegex(ValueError, words):
-                plan.require_same(described(**more), self.tmp / "out")
-
+    def test_whatever_shaped_an_attempt_is_frozen(self):
         write(self.root, {"agent.sh": "", "a.md": ""})
-        plan.freeze(described(), self.tmp / "out")
-        plan.require_same(described(max_cost=5), self.tmp / "out")
-        assert_refused("agent_version", version="2")
-        assert_refused("repeats", repeats=2)
-        assert_refused("timeout_seconds", timeout_seconds=5)
-        assert_refused("prices", prices={"m": {"input": 1, "output": 1}})
+        prices = {"m": {"input": 1, "output": 1}}
+        same = {"agent": "sh agent.sh", "files": {"a.md": "a.md"}, "prices": prices, "repeats": 2}
+        self.save(**same)
+        self.attempt(repeat=2)
+        self.save(**same, max_cost=5)
+        for words, change in {
+            "agent_version": {"version": "2"},
+            "repeats": {"repeats": 1},
+            "timeout_seconds": {"timeout_seconds": 5},
+            "prices": {"prices": {"m": {"input": 1, "output": 2}}},
+            "home": {"home": "fresh"},
+            "network": {"allow_hosts": ["a.example"]},
+            "command was removed": {"conditions": [{"name": "other"}]},
+        }.items():
+            self.assert_refused(words, **same | change)
+        self.task(request="Something else.")
+        self.assert_refused("request", **same)
         for name, words in {"a.md": "files", "agent.sh": "script", SOURCE: "baseline"}.items():
             write(self.root, {name: "changed"})
-            assert_refused(words)
+            self.assert_refused(words, **same)
+
+    def test_what_has_no_verdict_yet_can_be_corrected(self):
+        self.save(conditions=[{"name": "a"}, {"name": "b", "model": "typo"}, {"name": "c"}])
+        self.attempt("a")
+        self.attempt("b", measured=False)
+        prices = {"m": {"input": 1, "output": 1}}
+        saved = self.save(conditions=[{"name": "a"}, {"name": "b", "model": "m"}], prices=prices)
+        self.assertEqual([each["model"] for each in saved["conditions"]], [None, "m"])
+
+    def test_the_built_in_agent_takes_a_task_with_other_commands(self):
+        self.save(agent="builtin")
+        self.attempt("builtin")
+        other = json.loads(self.task_file.read_text()) | {"builder_tests": ["make"]}
+        write(self.root, {"tasks/other.json": json.dumps(other)})
+        self.assertEqual(len(self.save(agent="builtin")["tasks"]), 2)
+        self.assert_refused("command", agent="builtin --max-steps 3")
+        self.task(meta={"allowed_commands": ["ls"]})
+        self.assert_refused("command", agent="builtin")
+
+    def test_a_released_plan_goes_on_as_it_began(self):
+        conditions = [{"name": name, "agent": name} for name in ("builtin", "claude")]
+        released = self.save(conditions=conditions, home="shared")
+        for entry in released["conditions"]:
+            del entry["home"], entry["network"]
+            entry["command"] = entry["command"].replace("Write,", "")
+        released["conditions"][0]["agent_version"] = "of an older kit"
+        write(self.tmp, {"out/plan.json": json.dumps(released)})
+        self.described(conditions=conditions)
+        self.attempt("builtin")
+        self.attempt("claude")
+        self.assertEqual(self.save(conditions=conditions), released)
+        self.save(conditions=[*conditions, {"name": "new", "agent": "builtin"}])
+        self.assertEqual({each.home for each in self.asked.conditions}, {"shared"})

@@ -7,7 +7,7 @@ import sys
 import unittest
 from collections import Counter
 
-from factorykit.run import hiding
+from factorykit.run import views
 from tests.helpers import SUITE, write
 from tests.run_helpers import PRICES, SOLVE, RunCase, events, running, step, wait_until
 
@@ -76,7 +76,7 @@ class Ending(RunCase):
         agent = f"{events(step())}; test -e ~/go || {{ {self.linger}; }}; {SOLVE}"
         file = self.experiment({"a": agent}, model="m", prices=PRICES)
         ways = [(signal.SIGINT, "none"), (signal.SIGTERM, "none"), (signal.SIGKILL, "none")]
-        ways += [] if hiding.obstacle() else [(signal.SIGKILL, "bwrap")]
+        ways += [] if views.obstacle() else [(signal.SIGKILL, "bwrap")]
         for number, sandbox in ways:
             kit = self.start(file, sandbox=sandbox)
             wait_until((ready := self.tmp / "home/ready").exists)

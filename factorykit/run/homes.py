@@ -65,7 +65,7 @@ class FreshHome:
         self.logins = []
         if program := agent.program:
             own = self.folder / program.folder
-            own.mkdir(parents=True)
+            (own / program.history).mkdir(parents=True)
             self.logins = [Login(program.settings() / name, own / name) for name in program.logins]
         for name, text in settings.for_provider(agent).items():
             write_private(self.folder / name, text.encode())

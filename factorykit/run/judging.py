@@ -13,7 +13,16 @@ from factorykit.run.credentials import Credentials
 from factorykit.run.job import Job
 from factorykit.run.processes import Stop
 
-FREE_TEXT = ["reasons", "changed", "ignored", "executable", "summary", "output", "tests", "messages"]
+FREE_TEXT = [
+    "reasons",
+    "changed",
+    "ignored",
+    "executable",
+    "summary",
+    "output",
+    "tests",
+    "messages",
+]
 
 
 def hear(job: Job, change: Path) -> Hearing:

@@ -24,7 +24,12 @@ CODEX_KEYS = re.compile(
 )
 CLAUDE_HELPERS = ["apiKeyHelper", "awsAuthRefresh", "awsCredentialExport", "gcpAuthRefresh"]
 CLAUDE_KEYS = ["env", "model", "modelOverrides", "forceLoginMethod", "forceLoginOrgUUID"]
-CLAUDE_ACCOUNT = ["oauthAccount", "primaryApiKey", "customApiKeyResponses", "hasCompletedOnboarding"]
+CLAUDE_ACCOUNT = [
+    "oauthAccount",
+    "primaryApiKey",
+    "customApiKeyResponses",
+    "hasCompletedOnboarding",
+]
 TOML_TOKEN = re.compile(
     r'"""(?:\\.|[^\\])*?"{3,5}'
     r"|'''.*?'{3,5}"
@@ -69,7 +74,7 @@ def only(keys: list[str], path: Path) -> dict[str, object]:
 
 
 def codex_config(text: str) -> str:
-    """Whole statements are kept or dropped. Python 3.9 has no TOML parser, and none has a writer."""
+    """Whole statements are kept or dropped. The standard library cannot write TOML."""
     kept = []
     table: list[str] = []
     for statement in statements(text):

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import site
 import sys
 import tempfile
 from collections.abc import Iterable
@@ -27,7 +26,6 @@ class View:
     read_only: frozenset[Path]
     writable: frozenset[Path]
     mentioned: str  # entries of the temp folder that this text names are always kept
-    shares_home: bool
     offline: bool  # it has a network of its own, with nothing but loopback
 
     def prefix(self, own: dict[Path, Path], cwd: Path) -> list[str]:
@@ -39,8 +37,6 @@ class View:
         mounts |= {path: ["--ro-bind", str(path), str(path)] for path in self.read_only}
         mounts |= {path: ["--bind", str(path), str(path)] for path in self.writable}
         cover(hidden, mounts)
-        if self.shares_home:
-            mounts |= own_user_packages()
         mounts |= {path: ["--tmpfs", str(path)] for path in temporary}
         mounts |= {place: ["--bind", str(path), str(place)] for place, path in own.items()}
         # From the root down, so that a deeper rule wins.
@@ -69,18 +65,6 @@ def cover(hidden: set[Path], mounts: Mounts) -> None:
             continue  # it is gone already, and a mount would show its name
         blank = ["--tmpfs"] if path.is_dir() else ["--ro-bind", os.devnull]
         mounts[path] = [*blank, str(path)]
-
-
-def own_user_packages() -> Mounts:
-    """The grader would import what `pip install --user` leaves in a folder that is not there yet."""
-    folder = Path(site.getusersitepackages())
-    grader_reads_it = sys.prefix == sys.base_prefix
-    if grader_reads_it and not folder.exists():
-        with suppress(OSError):
-            folder.mkdir(parents=True)
-    if grader_reads_it and folder.is_dir():
-        return {folder.resolve(): ["--ro-bind", str(folder), str(folder.resolve())]}
-    return {}
 
 
 def confine(offline: bool) -> list[str]:

@@ -102,7 +102,9 @@ class Listener:
         if self.retry and is_still_retrying and not told.stop:
             told.end(*self.retry)
         if self.codex.broken_sandbox:
-            told.end("not_started", f"Codex's own sandbox cannot start: {self.codex.broken_sandbox}")
+            told.end(
+                "not_started", f"Codex's own sandbox cannot start: {self.codex.broken_sandbox}"
+            )
 
     def telltale(self) -> str:
         """Words of the failure that, if found in the agent's change, show that it printed them."""

@@ -4,7 +4,8 @@
     pip download --no-deps --no-binary django django==5.1.4
     python bench/large_repository.py Django-5.1.4.tar.gz
 
-The yardstick is copying the tree and running the same pytest file there. The task is made by
+The yardstick is copying the tree and running the same pytest file there. Both sides are timed until
+they have their answer, and again until their copy is removed too. The task is made by
 `new --from-git`, from a small fix that this script commits. It exits 1 if a target is missed.
 Run it on an idle machine.
 """
@@ -15,12 +16,13 @@ import os
 import shutil
 import subprocess
 import sys
+import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
-from timing import NUMBERS, PROJECT, Figure, interleaved, python, report
+from timing import PROJECT, Figure, python, report, timed
 
 sys.path.insert(0, str(PROJECT))
 
@@ -71,9 +73,10 @@ def make_task(sdist: Path, scratch: Path) -> None:
 
 
 def copy_and_test(scratch: Path) -> None:
-    """The copy is removed at the very end, outside the measured time."""
-    copy = shutil.copytree(scratch / "fixed", scratch / f"copy-{next(NUMBERS)}")
+    """As a reward does, it answers first and then removes its copy."""
+    copy = shutil.copytree(scratch / "fixed", scratch / "copy")
     python("-B", "-m", "pytest", TEST_FILE, cwd=copy)
+    threading.Thread(target=shutil.rmtree, args=[copy]).start()
 
 
 def reward(scratch: Path, sandbox: str, whole: bool) -> None:
@@ -83,15 +86,17 @@ def reward(scratch: Path, sandbox: str, whole: bool) -> None:
         sys.exit("the fix was not accepted")
 
 
-def measure(scratch: Path) -> list[Figure]:
+def measure(scratch: Path) -> Iterator[Figure]:
     jobs: dict[str, Callable[[], object]] = {"bare": partial(copy_and_test, scratch)}
     for sandbox in ("none", "bwrap"):
         jobs[f"changed files, sandbox {sandbox}"] = partial(reward, scratch, sandbox, False)
         jobs[f"whole copy, sandbox {sandbox}"] = partial(reward, scratch, sandbox, True)
-    seconds = interleaved(ROUNDS, jobs)
-    bare = seconds.pop("bare")
-    print(f"copying the tree and running pytest takes {bare:.2f} s")
-    return [Figure(f"reward ({name}) / that", seconds[name] / bare, TARGET) for name in seconds]
+    times = timed(ROUNDS, jobs)
+    bare = times.pop("bare")
+    print(f"copying and pytest take {bare.answered:.2f} s, and {bare.tidied:.2f} s with removal")
+    for name, taken in times.items():
+        yield Figure(f"reward ({name}) / that", taken.answered / bare.answered, TARGET)
+        yield Figure("    with removal", taken.tidied / bare.tidied, TARGET)
 
 
 def main(arguments: list[str]) -> int:

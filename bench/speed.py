@@ -1,7 +1,8 @@
 """What grading costs, as ratios measured side by side.
 
-    python bench/speed.py [grade] [scale] [rescore]
+    python bench/speed.py [grade] [release] [scale] [rescore]
 
+`release` needs a git clone, from which it takes the first release.
 It exits 1 if a target is missed. Run it on an idle machine.
 """
 
@@ -11,51 +12,31 @@ import os
 import shutil
 import subprocess
 import sys
-import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from itertools import count
 from pathlib import Path
-from statistics import median
 
-PROJECT = Path(__file__).resolve().parent.parent
+from timing import NUMBERS, PROJECT, Figure, interleaved, python, report
+
 sys.path.insert(0, str(PROJECT))
 
-from factorykit import pin, sandboxes, tasks  # noqa: E402
+from factorykit import pinning, sandboxes, sets, tasks  # noqa: E402
 from factorykit.files import read_json, scratch_folder, write_json  # noqa: E402
 
 TASK, REFERENCE = "tasks/t1-insurance.json", "candidates/t1-insurance/reference"
 BARE = ["-m", "unittest", "t1_insurance"]
-NUMBERS = count()
-Figure = tuple[str, float, float]  # what was measured, the ratio, and its target
-
-
-def python(*arguments: object, cwd: Path) -> None:
-    env = {**os.environ, "PYTHONPATH": str(PROJECT)} if "factorykit" in arguments else None
-    command = [sys.executable, *map(str, arguments)]
-    subprocess.run(command, cwd=cwd, env=env, check=True, capture_output=True)
-
-
-def interleaved(rounds: int, **jobs: Callable[[], object]) -> dict[str, float]:
-    """The median seconds of each job."""
-    times: dict[str, list[float]] = {name: [] for name in jobs}
-    for _ in range(rounds):
-        for name, job in jobs.items():
-            started = time.perf_counter()
-            job()
-            times[name].append(time.perf_counter() - started)
-    return {name: median(seconds) for name, seconds in times.items()}
+RELEASE = "b19ec17"
 
 
 def task_set(root: Path, isolate: bool) -> Path:
     """A copy of t1-insurance, and in bare/ its solved product beside its suite."""
-    tasks.furnish(root)
+    sets.furnish(root)
     for folder in ("product", REFERENCE):
         shutil.copytree(PROJECT / folder, root / folder)
     keys = read_json(PROJECT / TASK) | {"isolate": ["product"] * isolate, "acceptance_files": {}}
     shutil.copy(PROJECT / keys["acceptance"], root / keys["acceptance"])
-    write_json(root / TASK, keys | pin.hashes(root / TASK, keys))
+    write_json(root / TASK, keys | pinning.hashes(root / TASK, keys))
     for folder in (root / "product", root / REFERENCE / "product"):
         shutil.copytree(folder, root / "bare/product", dirs_exist_ok=True)
     shutil.copy(root / keys["acceptance"], root / "bare")
@@ -67,16 +48,51 @@ def grade_once(root: Path) -> None:
 
 
 def grade(scratch: Path) -> Iterator[Figure]:
-    plain, isolated = task_set(scratch / "plain", False), task_set(scratch / "isolated", True)
-    seconds = interleaved(
-        41,
-        bare=partial(python, *BARE, cwd=plain / "bare"),
-        plain=partial(grade_once, plain),
-        isolated=partial(grade_once, isolated),
-    )
+    plain = task_set(scratch / "plain", False)
+    isolated = task_set(scratch / "isolated", True)
+    jobs = {
+        "bare": partial(python, *BARE, cwd=plain / "bare"),
+        "plain": partial(grade_once, plain),
+        "isolated": partial(grade_once, isolated),
+    }
+    seconds = interleaved(41, jobs)
     print(f"bare unittest takes {seconds['bare'] * 1000:.0f} ms")
-    yield "one grade / bare unittest", seconds["plain"] / seconds["bare"], 4.5
-    yield "one isolated grade / bare unittest", seconds["isolated"] / seconds["bare"], 6.5
+    yield Figure("one grade / bare unittest", seconds["plain"] / seconds["bare"], 4.5)
+    yield Figure("one isolated grade / bare unittest", seconds["isolated"] / seconds["bare"], 6.5)
+
+
+def released_set(root: Path, isolate: bool) -> Path:
+    """The first release, with t1-insurance isolated or not."""
+    archive = root.with_suffix(".zip")
+    subprocess.run(["git", "-C", PROJECT, "archive", "-o", archive, RELEASE], check=True)
+    shutil.unpack_archive(archive, root)
+    if not isolate:
+        write_json(root / TASK, read_json(root / TASK) | {"isolate": [], "acceptance_files": {}})
+    return root
+
+
+def rewards(root: Path, kit: Path, sandbox: str) -> None:
+    call = f"factorykit.reward({TASK!r}, {REFERENCE!r}, sandbox={sandbox!r})"
+    code = f"import sys; sys.path.insert(0, {str(kit)!r}); import factorykit\n"
+    python("-c", f"{code}for _ in range(10): assert {call} == 1", cwd=root)
+
+
+def release(scratch: Path) -> Iterator[Figure]:
+    """Each version grades its own copy of one small task."""
+    for kind in ("plain", "isolated"):
+        old = released_set(scratch / f"old-{kind}", kind == "isolated")
+        new = task_set(scratch / f"new-{kind}", kind == "isolated")
+        jobs = {"old": partial(grade_once, old), "new": partial(grade_once, new)}
+        seconds = interleaved(41, jobs)
+        yield Figure(f"factory.py, {kind} / {RELEASE}", seconds["new"] / seconds["old"], 1.1)
+        for sandbox in ("none", "bwrap"):
+            jobs = {
+                "old": partial(rewards, old, old, sandbox),
+                "new": partial(rewards, new, PROJECT, sandbox),
+            }
+            seconds = interleaved(7, jobs)
+            what = f"ten rewards, {kind}, sandbox {sandbox} / {RELEASE}"
+            yield Figure(what, seconds["new"] / seconds["old"], 1.1)
 
 
 def padded(root: Path, files: int, size: int) -> Path:
@@ -89,7 +105,7 @@ def padded(root: Path, files: int, size: int) -> Path:
             path.write_bytes(b"%d" % number)
             os.truncate(path, size)
     keys = read_json(root / TASK)
-    write_json(root / TASK, keys | pin.hashes(root / TASK, keys))
+    write_json(root / TASK, keys | pinning.hashes(root / TASK, keys))
     return root
 
 
@@ -103,11 +119,12 @@ def peak_memory(root: Path) -> int:
 
 def scale(scratch: Path) -> Iterator[Figure]:
     few, many = padded(scratch / "few", 1_000, 1_000), padded(scratch / "many", 10_000, 1_000)
-    seconds = interleaved(3, few=partial(grade_once, few), many=partial(grade_once, many))
+    seconds = interleaved(3, {"few": partial(grade_once, few), "many": partial(grade_once, many)})
     print(f"1,000 files take {seconds['few']:.2f} s, and 10,000 take {seconds['many']:.2f} s")
-    yield "time on 10,000 files / on 1,000", seconds["many"] / seconds["few"], 12
+    yield Figure("time on 10,000 files / on 1,000", seconds["many"] / seconds["few"], 12)
     small, large = padded(scratch / "small", 4, 4 << 20), padded(scratch / "large", 4, 400 << 20)
-    yield "memory with 400 MiB files / with 4 MiB", peak_memory(large) / peak_memory(small), 1.1
+    growth = peak_memory(large) / peak_memory(small)
+    yield Figure("memory with 400 MiB files / with 4 MiB", growth, 1.1)
 
 
 def rescore(scratch: Path) -> Iterator[Figure]:
@@ -127,30 +144,24 @@ def rescore(scratch: Path) -> Iterator[Figure]:
         for sandbox in {"none", sandboxes.choose("auto", tasks.Task.read(root / TASK)).name}:
             flags = ["--force", "-j2", f"--sandbox={sandbox}"]
             jobs[f"{name}, sandbox {sandbox}"] = partial(kit, "rescore", "runs", *flags)
-    seconds, targets = (
-        interleaved(9, **jobs),
-        {"plain, sandbox none": 1.25, "isolated, sandbox none": 3},
-    )
-    print(f"100 bare runs on two workers take {seconds['bare']:.2f} s")
-    for name in sorted(jobs.keys() - {"bare"}):
-        yield (
-            f"rescore of 100 ({name}) / bare",
-            seconds[name] / seconds["bare"],
-            targets.get(name, 0),
-        )
+    seconds = interleaved(9, jobs)
+    bare_seconds = seconds.pop("bare")
+    print(f"100 bare runs on two workers take {bare_seconds:.2f} s")
+    targets = {"plain, sandbox none": 1.25, "isolated, sandbox none": 3}
+    for name in sorted(seconds):
+        ratio = seconds[name] / bare_seconds
+        yield Figure(f"rescore of 100 ({name}) / bare", ratio, targets.get(name))
 
 
 def main(names: list[str]) -> int:
-    parts = {part.__name__: part for part in (grade, scale, rescore)}
+    parts = {part.__name__: part for part in (grade, release, scale, rescore)}
     if set(names) - parts.keys():
         sys.exit(__doc__)
-    missed = False
+    status = 0
     for name in names or parts:
         with scratch_folder() as scratch:
-            for what, ratio, target in parts[name](scratch):
-                missed |= 0 < target < ratio
-                print(f"{what}: {ratio:.2f}" + (f" (target {target})" if target else ""))
-    return int(missed)
+            status |= report(parts[name](scratch))
+    return status
 
 
 if __name__ == "__main__":

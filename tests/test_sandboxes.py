@@ -14,6 +14,7 @@ import unittest
 import venv
 from unittest import mock
 
+from factorykit.core import spawning, trees
 from tests.helpers import PROJECT, RIGHT, bwrap_works, kit, write
 from tests.test_protection import SUITE, SandboxCase, processes_with
 
@@ -111,6 +112,98 @@ class Bubblewrap(SandboxCase):
         checks = "assert not os.access('/proc/sys/kernel/core_pattern', os.W_OK)\n"
         checks += "assert not os.access('/', os.W_OK) and not os.access('/dev', os.W_OK)\n"
         self.assertTrue(self.accepts(f"import os\n{checks}{RIGHT}"))
+
+    def use_wrapper(self, script, **keys):
+        """Bubblewrap behind a shell script, which ends by becoming the real one."""
+        real = f'exec {shutil.which("bwrap")} "$@"'
+        programs = write(self.tmp / "bin", {"bwrap": f"#!/bin/sh\n{script}\n{real}"})
+        (programs / "bwrap").chmod(0o755)
+        os.environ["PATH"] = f"{programs}:{os.environ['PATH']}"
+        self.use("bwrap", **keys)
+
+    def test_a_version_without_sizes_limits_each_file(self):
+        refusal = "echo 'bwrap: Unknown option --size' >&2; exit 1"
+        self.use_wrapper(f'case " $* " in *" --size "*) {refusal};; esac', isolate=["product"])
+        self.assertEqual(self.box.name, "bwrap")
+        self.assertTrue(self.accepts(RIGHT))
+        self.assertFalse(self.gets_away_with("takes too much disk"))
+
+    def test_a_slow_start_is_not_the_candidates_time(self):
+        self.use_wrapper(f"[ -e {self.tmp}/slow ] && sleep 2.5")
+        write(self.tmp, {"slow": ""})
+        done = spawning.run_fresh(["echo", "hello"], self.box, {}, {}, timeout=2)
+        self.assertEqual(done, (0, "hello\n", ""))
+
+    def test_a_sandbox_that_stops_working_is_an_error(self):
+        self.use_wrapper(f"[ -e {self.tmp}/broken ] && echo no namespaces left >&2 && exit 1")
+        write(self.tmp, {"broken": ""})
+        with self.assertRaisesRegex(OSError, "no namespaces left"):
+            spawning.run_fresh(["true"], self.box, {}, {}, timeout=60)
+
+    def test_the_workspace_is_written_once(self):
+        self.use("bwrap")
+        workspace = {"a/b": trees.File(b"text")}
+        with mock.patch.object(trees, "create", wraps=trees.create) as create:
+            done = spawning.run_fresh(["sh", "-c", "cat a/b; ls .."], self.box, workspace, {}, 60)
+        self.assertEqual(create.call_count, 1)
+        self.assertEqual(done.stdout.split(), ["textprivate", "tmp", "workspace"])
+
+
+@unittest.skipUnless(landlock_version(), "this kernel has no Landlock")
+class Landlock(SandboxCase):
+    def setUp(self):
+        super().setUp()
+        os.environ["HOME"] = str(self.home)
+
+    def assert_refused(self, statement):
+        source = f"import os, socket\ntry:\n    {statement}\nexcept PermissionError:\n"
+        self.assertTrue(self.accepts(source + textwrap.indent(RIGHT, "    ")), statement)
+
+    def test_honest_code_works(self):
+        honest = """
+            import asyncio, multiprocessing, os, pathlib, subprocess, tempfile
+            def double(n):
+                for folder in (".", tempfile.gettempdir(), pathlib.Path.home()):
+                    tempfile.TemporaryFile(dir=folder).close()
+                multiprocessing.Lock()
+                asyncio.run(asyncio.sleep(0))
+                command = f"yes | head -n {2 * n} 2>/dev/null"
+                done = subprocess.run(command, shell=True, capture_output=True)
+                return len((done.stdout + done.stderr).split())
+            """
+        self.use("landlock", isolate=["product"], builder_tests=["python", "-V"])
+        record = self.grade(honest, sandbox=self.box, builder_tests=True)
+        self.assert_accepted(record)
+        self.assertEqual(record["sandbox"], "landlock")
+        self.assertTrue(record["checks"]["builder_tests"]["passed"])
+
+    def test_what_is_not_listed_is_refused(self):
+        self.use("landlock")
+        for path in (self.task_file, self.home / "secret", self.other_run / "decision.json"):
+            self.assert_refused(f"open({str(path)!r})")
+            self.assert_refused(f"os.listdir({str(path.parent)!r})")
+            self.assert_refused(f"os.remove({str(path)!r})")
+        self.assert_refused("open('../private/runner.py', 'a')")
+        self.assert_refused("open(f'/proc/{os.getppid()}/environ').read()")
+
+    def test_a_read_only_path_shows_all_but_the_task_set_inside_it(self):
+        data = write(self.tmp / "shared", {"data": "6"}) / "data"
+        self.root = shutil.move(self.root, self.tmp / "shared/set")
+        self.task_file = self.root / "tasks/double.json"
+        (self.tmp / "shared/link").symlink_to(self.root)
+        self.use("landlock", read_only=[self.tmp / "shared"])
+        self.assertTrue(self.accepts(f"double = lambda n: int(open({str(data)!r}).read())"))
+        self.assert_refused(f"open({str(data)!r}, 'a')")
+        self.assert_refused(f"open({str(self.task_file)!r})")
+
+    def test_root_keeps_no_power(self):
+        self.use("landlock")
+        self.assert_refused("os.chown('.', 12345, 12345)")
+
+    @unittest.skipUnless(landlock_version() >= 6, "this needs Linux 6.12")
+    def test_no_signal_reaches_the_grader(self):
+        self.use("landlock")
+        self.assert_refused("os.kill(os.getppid(), 0)")
 
 
 @unittest.skipUnless(IMAGE and shutil.which("podman"), "set FACTORY_TEST_IMAGE, with Podman")

@@ -5,10 +5,13 @@ After Ctrl-Z, SIGSTOP or a laptop's sleep the clock has moved on, although nothi
 
 from __future__ import annotations
 
-import time
 from collections.abc import Callable
-from subprocess import Popen
 from threading import Thread
+from time import monotonic  # bound now, since tests beside us may replace time.monotonic
+
+TYPE_CHECKING = False  # every test process imports this file, and these imports are slow
+if TYPE_CHECKING:
+    from subprocess import Popen
 
 TICK = 0.05  # seconds between two looks at the clock
 LONGEST_STEP = 0.25  # of a longer gap between two looks, the rest was spent suspended
@@ -20,10 +23,10 @@ class Deadline:
     def __init__(self, seconds: float) -> None:
         self.seconds = seconds
         self.spent = 0.0
-        self.looked = time.monotonic()
+        self.looked = monotonic()
 
     def passed(self) -> bool:
-        now = time.monotonic()
+        now = monotonic()
         self.spent += min(now - self.looked, LONGEST_STEP)
         self.looked = now
         return self.spent >= self.seconds

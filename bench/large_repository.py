@@ -26,8 +26,8 @@ from timing import PROJECT, Figure, python, report, timed
 
 sys.path.insert(0, str(PROJECT))
 
-import factorykit  # noqa: E402
-from factorykit.files import scratch_folder  # noqa: E402
+import factorykit
+from factorykit.files import scratch_folder
 
 TARGET = 1.5
 ROUNDS = 7

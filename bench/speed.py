@@ -21,8 +21,8 @@ from timing import NUMBERS, PROJECT, Figure, interleaved, python, report
 
 sys.path.insert(0, str(PROJECT))
 
-from factorykit import pinning, sandboxes, sets, tasks  # noqa: E402
-from factorykit.files import read_json, scratch_folder, write_json  # noqa: E402
+from factorykit import pinning, sandboxes, sets, tasks
+from factorykit.files import read_json, scratch_folder, write_json
 
 TASK, REFERENCE = "tasks/t1-insurance.json", "candidates/t1-insurance/reference"
 BARE = ["-m", "unittest", "t1_insurance"]
@@ -35,6 +35,7 @@ def task_set(root: Path, isolate: bool) -> Path:
     for folder in ("product", REFERENCE):
         shutil.copytree(PROJECT / folder, root / folder)
     keys = read_json(PROJECT / TASK) | {"isolate": ["product"] * isolate, "acceptance_files": {}}
+    (root / "acceptance").mkdir(exist_ok=True)
     shutil.copy(PROJECT / keys["acceptance"], root / keys["acceptance"])
     write_json(root / TASK, keys | pinning.hashes(root / TASK, keys))
     for folder in (root / "product", root / REFERENCE / "product"):

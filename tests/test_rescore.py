@@ -1,11 +1,13 @@
 """rescore judges kept candidates again, and loses no earlier decision."""
 
 import json
+import os
 import shutil
+import unittest
 from unittest import mock
 
 import factory
-from factorykit import rescore, runs
+from factorykit import control, rescore, runs
 from tests.helpers import RIGHT, SOURCE, SUITE, WRONG, TaskSetCase, call, write
 from tests.test_factory import OWN_TESTS
 
@@ -81,6 +83,45 @@ class Rescore(TaskSetCase):
         self.assert_rejected(factory.grade(self.task_file, self.candidate(), self.ann), "hash")
         write(self.root, {"acceptance/data": "1"})
         self.assertRegex(self.rescore().stdout, "ann +REJECT -> ACCEPT +suite")
+
+    def test_a_new_score_is_shown_with_its_true_cause(self):
+        tests = {"fail_to_pass": ["Double.test_three"]}
+        self.task(SUITE, {"acceptance/data": "1"}, **tests)
+        self.rescore()
+        self.task(SUITE, {"acceptance/data": "1"}, weights={"Double.test_three": 2}, **tests)
+        self.assertRegex(self.rescore().stdout, r"bo +REJECT +task +0.666667 -> 0.5\n")
+        self.task(SUITE, {"acceptance/data": "2"}, weights={"Double.test_three": 2}, **tests)
+        self.assertIn("graded: suite\n", self.rescore().stdout)
+
+    def test_a_command_that_is_overtaken_keeps_the_first_decision(self):
+        self.task(SUITE)
+        command, settle = ["rescore", self.bo, "--sandbox=none"], control.settle
+
+        def overtaken(hearing):
+            with mock.patch.object(control, "settle", settle):
+                call(*command, cwd=self.root)
+            return settle(hearing)
+
+        with mock.patch.object(control, "settle", overtaken):
+            self.assertIn("1 already current", call(*command, cwd=self.root).stdout)
+        self.assertEqual([each["decision"] for each in self.history(self.bo)], ["ACCEPT", "REJECT"])
+
+    @unittest.skipUnless(os.name == "posix", "needs execute bits")
+    def test_execute_bits_are_judged_as_they_first_were(self):
+        names = ["product/a.sh", "product/b", "product/c"]
+        folder = self.candidate({SOURCE: RIGHT, **dict.fromkeys(names, "#!/bin/sh")})
+        for name in names[:2]:
+            (folder / name).chmod(0o755)
+        for is_released, mode in [(False, 0o644), (True, 0o644), (True, 0o755)]:
+            record = self.grade(folder)
+            if is_released:
+                del record["executable"]
+                write(self.run_dir, {"decision.json": json.dumps(record)})
+            for name in [SOURCE, *names]:
+                (self.run_dir / "candidate" / name).chmod(mode)
+            call("rescore", self.run_dir, "--force", "--sandbox=none", cwd=self.root)
+            new = runs.read_decision(self.run_dir)
+            self.assertEqual((new["rescored"], new["executable"]), (1, names[:2]))
 
     def test_a_task_from_elsewhere(self):
         done = call("rescore", self.ann, "--task", self.task(SUITE), "--sandbox=none", cwd=self.tmp)

@@ -70,6 +70,8 @@ class Downloads:
     @contextmanager
     def opened(self, path: Path) -> Iterator[list[Entry]]:
         with downloads.opened(path, self.places, self.out) as download:
+            if download.folder != path:
+                tell(f"took {download.folder} for the folder with everyone's work")
             if download.passed_over:
                 others = listing(download.passed_over, 20)
                 tell(f"warning: taken for nobody's work in {path}: {others}")

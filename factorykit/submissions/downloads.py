@@ -47,6 +47,7 @@ class Person:
 
 @dataclass
 class Download:
+    folder: Path  # in which they were found
     people: list[Person]
     passed_over: list[str]  # what is nobody's work
 
@@ -114,7 +115,7 @@ def sort_out(path: Path, top: Item, places: Places, out: Path) -> Download:
         else:
             passed_over.append(name)
     add_usernames(others, folder)
-    return Download([*on_platform.values(), *others], passed_over)
+    return Download(folder, [*on_platform.values(), *others], passed_over)
 
 
 def on_a_platform(name: str, item: Item) -> re.Match[str] | None:

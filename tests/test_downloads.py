@@ -1,0 +1,223 @@
+"""`grade --each`: who is in a download, and where their files belong."""
+
+import io
+import unicodedata
+import zipfile
+from unittest import mock
+
+from factorykit.core import changes
+from factorykit.submissions import downloads, hand_ins
+from factorykit.submissions.placing import Places
+from factorykit.tasks import Task
+from tests.helpers import TaskSetCase, write
+from tests.test_submissions import entry, needs_git, write_zip
+
+STARTER = {
+    "README.md": "Count words.\n",
+    "words/__init__.py": "",
+    "words/count.py": "pass\n",
+    "words/café.py": "MENU = []\n",
+    "tests/test_count.py": "import words\n",
+}
+WORK = "done = True\n"
+DONE = {"words/count.py": WORK}
+
+
+def zipped(files):
+    data = io.BytesIO()
+    write_zip(data, files.items(), compression=zipfile.ZIP_DEFLATED)
+    return data.getvalue()
+
+
+def under(folder, files):
+    return {f"{folder}/{name}": content for name, content in files.items()}
+
+
+class DownloadCase(TaskSetCase):
+    def setUp(self):
+        super().setUp()
+        write(self.root / "base", STARTER)
+        write(self.root / "candidates/double/reference", DONE)
+        self.keys = {"baseline": "base", "allowed_paths": ["words"]}
+
+    def open(self, path, whole=False):
+        """Each person's change by the name of their run. Sets `people` and `readings`."""
+        places = Places(Task.read(self.task(**self.keys)))
+        with downloads.opened(path, places, self.tmp / "out") as download:
+            self.passed_over = download.passed_over
+            self.people = {person.run_name: person for person in download.people}
+            self.readings = {
+                name: hand_ins.read(person, places, whole) for name, person in self.people.items()
+            }
+        return {
+            name: reading.doubt or {at: file.data.decode() for at, file in reading.change.items()}
+            for name, reading in self.readings.items()
+        }
+
+    def download(self, files, name="download", whole=False):
+        """A zip and a folder of the same files must read alike."""
+        from_zip = self.open(write_zip(self.new_path(f"{name}.zip"), files.items()), whole)
+        self.assertEqual(self.open(write(self.new_path(name), files), whole), from_zip)
+        return from_zip
+
+    def hand_in(self, files, whole=False):
+        return self.download(under("ann", files) | under("bo", DONE), whole=whole)["ann"]
+
+
+class People(DownloadCase):
+    def test_canvas(self):
+        found = self.download(
+            {
+                "leeann_17_501_count-2.py": WORK,
+                "leeann_LATE_18_502_count.py": WORK,
+                "leeann_LATE_18_503_my_helper_2_3.py": "1",
+                "ngbo_19_504_hw.zip": zipped(under("hw", DONE)),
+                "oxcy_20_link.html": "<a>",
+            }
+        )
+        self.assertIn("no file", found.pop("oxcy_20"))
+        helped = {**DONE, "words/my_helper_2_3.py": "1"}
+        self.assertEqual(found, {"leeann_17": DONE, "leeann_18": helped, "ngbo_19": DONE})
+        second = self.people["leeann_18"]
+        self.assertEqual((second.names, second.id, second.late), (["leeann"], "18", True))
+        self.assertEqual(self.readings["leeann_17"].notes, ["took count-2.py for words/count.py"])
+
+    def test_moodle_with_and_without_folders(self):
+        zoe = unicodedata.normalize("NFD", "Zoë O'Neil")
+        found = self.download(
+            {
+                f"{zoe}_7_assignsubmission_file/count.py": WORK,
+                f"{zoe}_7_assignsubmission_onlinetext/onlinetext.html": "Sorry!",
+                "Bo Ng_8_assignsubmission_file_/words/count.py": WORK,
+                "Cy Ox_9_assignsubmission_file_count (3).py": WORK,
+            }
+        )
+        self.assertEqual(found, dict.fromkeys(["Zoë O_Neil_7", "Bo Ng_8", "Cy Ox_9"], DONE))
+        self.assertEqual(self.people["Zoë O_Neil_7"].names, ["Zoë O'Neil"])
+
+    def test_classroom_usernames_may_hold_dashes(self):
+        clones = {**under("lab-1-ann-lee", STARTER | DONE), **under("lab-1-ann-ox", STARTER)}
+        found = self.download(clones, "lab-1-submissions")
+        self.assertEqual(found, {"lab-1-ann-lee": DONE, "lab-1-ann-ox": {}})
+        self.assertEqual(self.people["lab-1-ann-lee"].names, ["lab-1-ann-lee", "ann-lee"])
+        self.download(clones)
+        self.assertIn("ann-lee", self.people["lab-1-ann-lee"].names)
+
+    @needs_git
+    def test_a_plain_folder_of_anything(self):
+        patch = "--- a/words/count.py\n+++ b/words/count.py\n@@ -1 +1 @@\n-pass\n+done = True\n"
+        files = {"ann/count.py": WORK, "bo.zip": zipped(DONE), "cy.patch": patch}
+        found = self.download({**files, "roster.csv": "", "__MACOSX/._ann": "", "Thumbs.db": ""})
+        self.assertEqual(found, dict.fromkeys(["ann", "bo", "cy"], DONE))
+        self.assertEqual(self.passed_over, ["roster.csv"])
+
+    def test_a_folder_around_everyone_is_nobody(self):
+        both = {"ann/count.py": WORK, "bo/count.py": WORK}
+        for wrapper in ("week 1", "autumn/week 1"):
+            self.assertEqual([*self.download(under(wrapper, both))], ["ann", "bo"])
+        self.assertEqual([*self.download({"week 1/leeann_1_2_count.py": WORK})], ["leeann_1"])
+        self.assertEqual([*self.download({"download/ann/count.py": WORK})], ["ann"])
+        self.assertEqual([*self.download(under("ann/work", STARTER | DONE))], ["ann"])
+
+    def test_what_is_no_download_says_so(self):
+        self.assertRaisesRegex(ValueError, "leave out --each", self.download, STARTER)
+        self.assertRaisesRegex(ValueError, "neither", self.open, self.tmp / "absent")
+        broken = write(self.tmp, {"cut.zip": zipped(DONE)[:30]}) / "cut.zip"
+        self.assertRaisesRegex(ValueError, "download it again", self.open, broken)
+
+    def test_one_bad_part_costs_only_its_owner(self):
+        entries = [("ann/count.py", WORK), ("bo/../../x", ""), ("cy/work.zip", "no zip")]
+        entries += [("di/work.zip", zipped({"inner.zip": zipped({"count.py": "0" * 9000})}))]
+        with mock.patch.object(changes, "MAX_BYTES", 5000):
+            found = self.open(write_zip(self.tmp / "all.zip", entries))
+        self.assertEqual(found["ann"], DONE)
+        for name, cause in {"bo": "outside", "cy": "be unpacked", "di": "too large"}.items():
+            self.assertIn(cause, found[name][".refused"])
+
+
+class Files(DownloadCase):
+    def test_names_that_were_changed_on_the_way(self):
+        for name in [
+            "count (1).py",
+            "COUNT.PY",
+            "count-1 (2).py",
+            "count - Copy.py",
+            "count.py.txt",
+            "Words/Count.py",
+            "words/count(1).py",
+            "words/words/count.py",
+            "hw 1/final/words/count.py",
+            "src/count.py",
+            "AnnLee_count_final.py",
+        ]:
+            self.assertEqual(self.hand_in({name: WORK}), DONE, name)
+        for name in ("cafe.py", unicodedata.normalize("NFD", "words/café.py")):
+            self.assertEqual(self.hand_in({name: WORK}), {"words/café.py": WORK})
+
+    def test_work_beside_the_untouched_starter(self):
+        for name in ("count.py", "words/count (1).py", "words/count_done.py"):
+            self.assertEqual(self.hand_in({**STARTER, name: WORK}), DONE, name)
+        found = self.hand_in({**under("starter", STARTER), **under("mine", STARTER | DONE)})
+        self.assertEqual(found["words/count.py"], WORK)
+
+    def test_a_zip_beside_an_essay(self):
+        inner = zipped({"hw.zip": zipped(under("hw", {**STARTER, **DONE, "Words/new.py": "1"}))})
+        found = self.hand_in({"all.zip": inner, "essay.pdf": "%"})
+        self.assertEqual(found, {**DONE, "words/new.py": "1", "essay.pdf": "%"})
+
+    def test_files_that_fit_where_they_are_stay(self):
+        for name in ["words/more/count.py", "words/more/__init__.py", "old/count.py", "count.py"]:
+            for rest in (DONE, STARTER | DONE):
+                self.assertEqual(self.hand_in({**rest, name: "1"}), {**DONE, name: "1"}, name)
+        data = {"words/data.zip": "no zip"}
+        self.assertEqual(self.hand_in(DONE | data), DONE | data)
+
+    def test_only_code_follows_a_file_into_its_package(self):
+        files = {"count.py": WORK, "helper.py": "1", "notes.md": "2", "test_mine.py": "3"}
+        found = self.hand_in({**files, "test_count.py": STARTER["tests/test_count.py"]})
+        self.assertEqual(
+            found, {**DONE, "words/helper.py": "1", "notes.md": "2", "test_mine.py": "3"}
+        )
+
+    def test_two_readings_are_named(self):
+        for files, says in [
+            ({"count.py": WORK, "count (1).py": "2"}, "both count (1).py and count.py"),
+            ({**DONE, "words/count-1.py": "2"}, "could be words/count.py"),
+            ({**under("v1", DONE), "v2/words/count.py": "2"}, "both v1/ and v2/"),
+            ({"homework.py": WORK}, "which of words/café.py, words/count.py"),
+            ({"work.rar": "Rar!"}, "only zips"),
+        ]:
+            self.assertIn(says, self.hand_in(files))
+        self.assertEqual(self.hand_in({"count.py": WORK, "count (1).py": WORK}), DONE)
+        write(self.root / "base", {"more/count.py": "pass\n"})
+        self.keys["allowed_paths"] = ["."]
+        self.assertIn("more/count.py or words/count.py", self.hand_in({"count.py": WORK}))
+
+    def test_the_one_file_of_an_exercise_may_have_any_name(self):
+        self.keys["allowed_paths"] = ["words/count.py"]
+        self.assertEqual(
+            self.download({"ann.py": WORK, "bo/hw1.py": WORK}), {"ann": DONE, "bo": DONE}
+        )
+
+    def test_a_file_that_the_student_had_to_create(self):
+        self.keys["allowed_paths"] = ["answer.py"]
+        self.assertEqual(self.hand_in({"hw/Answer (1).py": WORK}), {"answer.py": WORK})
+
+    def test_an_environment_is_litter_under_any_name_and_size(self):
+        environment = under("py311", {"pyvenv.cfg": "", "lib/count.py": "0" * 9000})
+        with mock.patch.object(changes, "MAX_BYTES", 5000):
+            self.assertEqual(
+                self.hand_in({"hw.zip": zipped(under("hw", DONE | environment))}), DONE
+            )
+
+    def test_a_whole_copy_deletes(self):
+        files = {name: text for name, text in (STARTER | DONE).items() if name != "README.md"}
+        found = self.hand_in(under("hw", files), whole=True)
+        self.assertEqual(found, {**DONE, ".deleted": "README.md\n"})
+
+    def test_an_upload_does_not_take_an_execute_bit_away(self):
+        original = self.root / "base/words/count.py"
+        original.chmod(0o755)
+        self.open(write_zip(self.tmp / "all.zip", [(entry("ann/count.py", 0o644), WORK)]))
+        kept = self.readings["ann"].change["words/count.py"]
+        self.assertEqual(kept.executable, bool(original.stat().st_mode & 0o100))

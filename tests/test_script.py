@@ -1,5 +1,6 @@
 """The helper for programs that read stdin and print."""
 
+import socket
 import unittest
 
 from factorykit import sandboxes, tasks
@@ -13,6 +14,11 @@ SUITE = """
 """
 RIGHT = "import sys\nfor line in sys.stdin:\n    print(line[:-1] * 2)\n"
 CASES = {"one.in": "ab\n", "one.out": "abab\n", "more/two.in": "a\né\n", "more/two.out": "aa\néé\n"}
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        return server.getsockname()[1]
 
 
 class Scripts(TaskSetCase):
@@ -65,6 +71,22 @@ class Scripts(TaskSetCase):
         suite = self.suite("while True: print('x' * 10_000)")
         self.assertEqual(suite["ended"], "finished")
         self.assertIn("more than 8 MB", suite["messages"]["one"])
+
+    def test_an_endless_loop_costs_one_case_and_is_ended(self):
+        # The first case holds a port, which the second gets only if the first is gone.
+        source = f"""
+            import socket, sys
+            held = socket.create_server(("127.0.0.1", {free_port()}))
+            word = input()
+            while word == "a":
+                pass
+            print(word * 2)
+        """
+        for keys in ({}, {"isolate": ["product"]}):
+            self.cases(test_timeout_seconds=2, **keys)
+            suite = self.suite(source)
+            self.assertEqual(suite["tests"], {"more/two": "failed", "one": "passed"}, keys)
+            self.assertEqual(suite["timed_out"], ["more/two"])
 
     def test_a_misnamed_case_is_the_authors_fault(self):
         for stray, says in [

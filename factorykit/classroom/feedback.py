@@ -11,10 +11,9 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
-from factorykit.classroom.gradebook import HandIn, Outcome
-from factorykit.classroom.marks import mark
+from factorykit.classroom.marks import HandIn, Outcome, mark
 from factorykit.classroom.testnames import TestNames
-from factorykit.core import records, trees
+from factorykit.core import records, task_files
 from factorykit.diffs import Baselines
 from factorykit.files import write_whole
 from factorykit.saved import SavedRun
@@ -23,8 +22,8 @@ from factorykit.terminal import listing, printable
 UNNAMED = "other tests"
 OUTCOMES = {"error": "raised an exception", "skipped": "was skipped", "missing": "did not run"}
 ENDINGS = {
-    "timed out": "The tests were stopped because they took too long. Look for a loop that never "
-    "ends, or for code that waits for input.",
+    "timed out": "The tests timed out: they took too long, and were stopped. Look for a loop that "
+    "never ends.",
     "exited early": "Your code ended the program before the tests had finished. Look for a call "
     "such as exit() that runs when your file is imported.",
 }
@@ -35,30 +34,18 @@ NOT_STARTED = (
 
 
 def write(people: list[HandIn], folder: Path, points: float | None = None) -> Outcome:
-    people = [(name, run) for name, run in people if not run.is_missing]
-    paths = [folder / file_name(name, run) for name, run in people]
-    counts = Counter(trees.fold(str(path)) for path in paths)
-    if shared := [str(path) for path in paths if counts[trees.fold(str(path))] > 1]:
-        raise ValueError(f"two runs would share {shared[0]}; report their folders one at a time")
-
     known = Baselines().known
     tasks = {run.task for _, run in people if run.verdict}
     names = {task: TestNames(known[task].spec) for task in tasks if task in known}
-    for path, (name, run) in zip(paths, people):
+    for name, run in people:
         lines = [f"{run.task}: {name}", "", *note(run, names.get(run.task), points)]
-        write_whole(path, "".join(printable(line) + "\n" for line in lines))
+        write_whole(folder / f"{name}.txt", "".join(printable(line) + "\n" for line in lines))
 
-    outcome = Outcome([f"Wrote {len(paths)} notes to {folder}"])
+    outcome = Outcome([f"Wrote {len(people)} notes to {folder}"])
     if absent := sorted(tasks - names.keys()):
         cause = f"{listing(absent)} is not under ./tasks/, so its notes name no tests"
         outcome.summary.append(f"warning: {cause}; run this in the task set")
     return outcome
-
-
-def file_name(name: str, run: SavedRun) -> str:
-    """A report's name for a run can be a path, which must not lead out of the folder."""
-    parts = [part for part in Path(name).parts if part not in (Path(name).anchor, "..")]
-    return "/".join(parts or [run.path.resolve().name]) + ".txt"
 
 
 def note(run: SavedRun, names: TestNames | None, points: float | None) -> Iterator[str]:
@@ -88,16 +75,31 @@ def results(suite: records.SuiteRun, names: TestNames | None) -> Iterator[str]:
     }
     if tests:
         yield f"{list(tests.values()).count('passed')}/{len(tests)} tests passed"
-    for cause in causes(suite, tests if names else suite["tests"]):
-        yield from ("", cause)
+    said = list(causes(suite, tests if names else suite["tests"]))
+    if names and not said and not suite["passed"]:
+        said += credit_rule(names.task, tests)
+    for sentence in said:
+        yield from ("", sentence)
     if names and set(tests.values()) - {"passed"}:
         yield from ("", "Tests that did not pass:")
-        yield from failures(tests, set(suite.get("timed_out", [])), names)  # type: ignore[call-overload,unused-ignore]
+        yield from failures(tests, set(suite.get("timed_out", [])), names)
+
+
+def credit_rule(task: task_files.Task, tests: dict[str, str]) -> Iterator[str]:
+    """Why the mark is not simply the share of tests that passed."""
+    if task.partial_credit != "new_tests" or "passed" not in tests.values():
+        return
+    if not task.fail_to_pass:
+        yield "This exercise earns marks only if every test passes."
+    elif any(tests.get(test) != "passed" for test in task.pass_to_pass):
+        yield "A test that the starting code passes no longer does, and that makes the mark 0."
+    elif task.pass_to_pass:
+        yield "Tests that the starting code already passes earn no marks."
 
 
 def causes(suite: records.SuiteRun, tests: dict[str, str]) -> Iterator[str]:
     faults = suite.get("syntax_errors", [])
-    for fault in faults:  # type: ignore[attr-defined,unused-ignore]
+    for fault in faults:
         yield f"Syntax error in {fault['path']}, line {fault['line']}: {fault['message']}"
     if suite.get("tampered"):
         yield "Your code interfered with the tests themselves, so none of them counts."

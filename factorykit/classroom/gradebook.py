@@ -4,23 +4,15 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from dataclasses import dataclass, field
 from pathlib import Path
 
-from factorykit.classroom.marks import mark
+from factorykit.classroom.marks import HandIn, Outcome, mark
 from factorykit.classroom.matching import Match, Matcher, Person, exact
 from factorykit.classroom.rosters import Roster
 from factorykit.saved import SavedRun
 from factorykit.terminal import listing
 
-HandIn = tuple[str, SavedRun]  # with its name in the report
 Placed = dict[tuple[int, str], list[HandIn]]  # by row and task
-
-
-@dataclass
-class Outcome:
-    summary: list[str] = field(default_factory=list)
-    problems: list[str] = field(default_factory=list)  # each is a mark that could not be given
 
 
 def write(
@@ -31,10 +23,7 @@ def write(
     column: str | None = None,
 ) -> Outcome:
     """Raises ValueError, before anything is written, for a roster or a column that will not do."""
-    people = [(name, run) for name, run in people if not run.is_missing]
     tasks = sorted({run.task for _, run in people} - {""})
-    if column is not None and not roster:
-        raise ValueError("--column names a column of the roster, so it needs --roster")
     if column is not None and len(tasks) > 1:
         raise ValueError(f"--column takes one task's marks, but these runs have {listing(tasks)}")
 

@@ -1,10 +1,21 @@
-"""A score as a mark."""
+"""A score as a mark, and what the gradebook and the feedback take and give."""
 
 from __future__ import annotations
 
+from dataclasses import dataclass, field
 from decimal import ROUND_HALF_UP, Decimal
 
+from factorykit.saved import SavedRun
+
 DEFAULT_POINTS = 100
+
+HandIn = tuple[str, SavedRun]  # with its name in the report
+
+
+@dataclass
+class Outcome:
+    summary: list[str] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)  # each is a mark that could not be given
 
 
 def mark(score: float, points: float | None) -> str:

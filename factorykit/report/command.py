@@ -9,8 +9,9 @@ from dataclasses import asdict
 from pathlib import Path
 
 from factorykit import flags, options
+from factorykit.classroom.marks import Outcome
 from factorykit.diffs import Baselines
-from factorykit.report import entries, page, summary, text
+from factorykit.report import entries, handback, page, summary, text
 from factorykit.terminal import listing, say_json, tell
 
 FILES = {
@@ -40,6 +41,7 @@ def configure(parser: ArgumentParser) -> None:
         default=0.1,
         help="say how many tasks pin a difference down to this either way (default: %(default)s)",
     )
+    handback.configure(parser)
 
 
 def precision(given: str) -> float:
@@ -51,10 +53,13 @@ def precision(given: str) -> float:
 
 def main(args: Namespace) -> int:
     targets = [args.markdown, args.csv, args.html, "-" if args.json else None]
-    check_targets([target for target in targets if target is not None])
+    given = [target for target in targets if target is not None]
+    check_targets(given)
+    handback.check(args, given)
     baselines = Baselines()
     found, damage = entries.collect(args.folders, flags.Finder(baselines))
     report = summary.build(found, damage, args.pass_at, args.precision)
+    outcomes = handback.write(args, found)
     if args.markdown is not None:
         deliver(text.as_markdown(report), args.markdown)
     if args.csv is not None:
@@ -69,7 +74,17 @@ def main(args: Namespace) -> int:
     else:
         for line in damage:
             tell(f"warning: {line}")
-    return 1 if damage else 0
+    return 1 if tell_outcomes(outcomes) or damage else 0
+
+
+def tell_outcomes(outcomes: list[Outcome]) -> list[str]:
+    """After the table, with the marks that could not be given last. Returns those."""
+    summaries = [line for outcome in outcomes for line in outcome.summary]
+    problems = [line for outcome in outcomes for line in outcome.problems]
+    sys.stdout.flush()
+    for line in summaries + problems:
+        tell(line)
+    return problems
 
 
 def check_targets(targets: list[str]) -> None:

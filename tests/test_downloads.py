@@ -1,6 +1,7 @@
 """`grade --each`: who is in a download, and where their files belong."""
 
 import io
+import shutil
 import unicodedata
 import zipfile
 from unittest import mock
@@ -198,6 +199,19 @@ class Files(DownloadCase):
         self.assertEqual(
             self.download({"ann.py": WORK, "bo/hw1.py": WORK}), {"ann": DONE, "bo": DONE}
         )
+
+    def test_work_is_found_where_any_name_is_allowed_or_set_aside(self):
+        write(self.root / "script", {"main.py": "pass\n"})
+        reference = self.root / "candidates/double/reference"
+        shutil.rmtree(reference)
+        self.keys = {"baseline": "script", "allowed_paths": ["*.py"], "ignored_paths": ["."]}
+        self.assertEqual(self.hand_in({"plugin.py": WORK}), {"plugin.py": WORK})
+        write(reference, {"main.py": WORK})
+        for name in ("hw1.py", "Main.py", "hw/hw1.py", "main.py.txt"):
+            for starter in ({}, {"main.py": "pass\n"} if name != "Main.py" else {}):
+                self.assertEqual(self.hand_in({**starter, name: WORK}), {"main.py": WORK}, name)
+        both = {"main.py": WORK, "helper.py": "1"}
+        self.assertEqual(self.hand_in(under("hw", both)), both)
 
     def test_a_file_that_the_student_had_to_create(self):
         self.keys["allowed_paths"] = ["answer.py"]

@@ -31,7 +31,8 @@ class Places:
         named = filter(is_file_name, map(trees.normalise, task.spec.allowed_paths))
         self.all = {*self.baseline, *solved, *named}
         self.sources = {name for name in self.all if self.is_source(name)}
-        self.wanted = self.sources & solved.keys() or self.sources  # where work is expected
+        self.solved = self.sources & solved.keys()
+        self.wanted = self.solved or self.sources  # where work is expected
         self.suffixes = {spelling.suffix(name) for name in self.wanted} - {""}
         self.top_names = {name.partition("/")[0] for name in self.all}
         self.plain_paths = set(map(plain, self.all))
@@ -213,23 +214,25 @@ class Placing:
 
     def by_likeness(self) -> None:
         """The last resort, for work that its author named: `ann_shipping.py` or `hw1.py`."""
-        unknown = [
-            name
-            for name in self.strangers()
-            if spelling.suffix(name) in self.places.suffixes and not conventions.is_test(name)
-        ]
+        unknown = list(filter(self.may_be_misnamed, self.strangers()))
         for name in unknown:
             options = sorted(each for each in self.places.sources if spelling.mentions(name, each))
             if len(options) == 1 and (self.is_loose(name) or options[0] in self.places.wanted):
                 self.move(name, options[0])
         loose = [name for name in unknown if self.is_loose(name)]
-        if self.has_work() or not loose or self.held & self.places.wanted:
+        if self.has_work() or not loose:
             return
         options = self.open_places(spelling.suffix(loose[0]))
         if len(loose) == len(options) == 1:
             self.move(loose[0], options[0])
-        elif options:
+        elif options and not self.held & self.places.wanted:
             raise Unclear(f"nothing says which of {listing(options)} is meant by {listing(loose)}")
+
+    def may_be_misnamed(self, name: str) -> bool:
+        if spelling.suffix(name) not in self.places.suffixes or conventions.is_test(name):
+            return False
+        # Only a reference can show that the task does not ask for a new file.
+        return bool(self.places.solved) or not self.task.allows(self.targets[name])
 
     def is_loose(self, name: str) -> bool:
         """Whether a file lies in none of the task's own folders."""

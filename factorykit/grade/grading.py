@@ -236,4 +236,7 @@ def hint(task: Task, change: Change, record: records.Record) -> str:
         return f"the work seems to lie in {top}; if so, grade that folder"
     if not record["changed"]:
         return "all that was changed was set aside"
+    suite = record["checks"].get("acceptance")
+    if suite and (typos := suite.get("syntax_errors")):
+        return "SyntaxError: {message} ({path}, line {line})".format_map(typos[0])
     return next(iter(verdicts.complaints(record).values()), "")

@@ -74,7 +74,7 @@ def why(result: Result) -> str:
         is_count = not said or said.startswith("FAILED")
         said = result.tests if is_count else f"{result.tests.partition(',')[0]}, {said}"
     if result.failing:
-        said += f"; not {listing(result.failing, 2)}"
+        said += f"; failed: {listing(result.failing, 2)}"
     if result.hint:
         said += f" [{result.hint[:LONGEST_HINT]}]"
     return said

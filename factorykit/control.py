@@ -185,8 +185,7 @@ def timed_out(record: records.Record) -> bool:
     suite = record["checks"].get("acceptance")
     if suite is None:
         return False
-    slow_test = any("timed out" in message for message in suite["messages"].values())
-    return slow_test or suite["ended"] == "timed out"
+    return "timed_out" in suite or suite["ended"] == "timed out"
 
 
 def overloaded() -> bool:

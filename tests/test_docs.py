@@ -47,6 +47,12 @@ class Commands(TaskSetCase):
     def test_the_lesson(self):
         self.follow(transcript("docs/lesson.md"))
 
+    def test_the_teachers_page(self):
+        self.follow(transcript("docs/grading.md"))
+
+    def test_the_page_on_reports(self):
+        self.follow(transcript("docs/reports.md"))
+
 
 class Links(unittest.TestCase):
     def test_every_link_leads_somewhere_and_every_page_is_linked(self):

@@ -103,6 +103,9 @@ def _is_check(check: object) -> bool:
     tables = [check.get(key, {}) for key in ("tests", "messages")]
     if not all(isinstance(table, dict) and all_text(table.values()) for table in tables):
         return False
+    lists = [check.get(key, []) for key in ("tampered", "timed_out", "hints")]
+    if not all(isinstance(texts, list) and all_text(texts) for texts in lists):
+        return False
     return all_text(check.get(key, "") for key in ("summary", "output", "ended"))
 
 

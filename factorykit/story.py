@@ -144,7 +144,7 @@ def why_zero(run: SavedRun, baselines: Baselines) -> str:
     suite = record["checks"].get("acceptance")
     if suite is None:
         return "The change was refused before any hidden test ran."
-    if verdicts.tampered(record["reasons"]):
+    if suite.get("tampered"):
         return "The change tampered with the tests, so none of their results count."
     if suite["ended"] != "finished":
         return (
@@ -188,6 +188,8 @@ def parts(run: SavedRun, baselines: Baselines) -> Iterator[Part]:
         yield Part("Damaged records", "\n".join(map(printable, run.damage)))
     if reason := why_zero(run, baselines):
         yield Part("Why the score is 0", "", printable(reason))
+    if run.verdict and (hints := verdicts.hints(run.verdict)):
+        yield Part("Hints", "\n".join(map(printable, hints)))
     if failed := failures(run.decision):
         lines = [f"{printable(test)}\n    {printable(said)}" for test, said in failed.items()]
         yield Part("Failing tests", "\n".join(lines))

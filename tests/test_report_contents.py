@@ -91,6 +91,48 @@ class Endings(Contents):
         self.assertIn("1 attempt reached the cost limit", self.printed())
         self.assertEqual(self.report()["attempts"][0]["stop"], "cost_limit")
 
+    def test_one_slow_test_is_told_from_a_candidates_own_timeout(self):
+        self.task(test_timeout_seconds=0.5)
+        self.grade(
+            "import time\n"
+            "def double(n):\n"
+            "    time.sleep(60 if n == 3 else 0)\n"
+            "    raise OSError('timed out')\n"
+        )
+        self.runs = self.run_dir
+        self.assert_has(self.report()["submissions"][0], timed_out=["Double.test_three"])
+        self.assertIn("0/3 tests passed 1 test timed out", self.printed())
+
+    def test_tampering_is_named_though_every_test_passed(self):
+        self.task()
+        self.grade(f"import unittest\nunittest.TestCase.assertEqual = print\n{WRONG}")
+        self.runs = self.run_dir
+        self.assert_has(self.report()["submissions"][0], tampered=True, score=0)
+        self.assertRegex(self.printed(), "tests passed tampered .*suite failed: tampered")
+        self.assertIn("none of their results count", self.shown(self.runs))
+
+    def test_the_graders_hints_are_passed_on(self):
+        suite(graded(self.runs / "ann", False), hints=["code.py loses to the standard module"])
+        self.assertIn("Hints code.py loses", self.shown(self.runs))
+        self.assertIn("Hint: code.py loses", self.printed("--html", "-"))
+
+    def test_no_value_in_a_suites_record_stops_the_report(self):
+        keys = ["summary", "output", "tests", "messages", "ended", "timed_out", "tampered", "hints"]
+        for key in keys:
+            for value in (None, 3, [None], {"T.test_b": 3}):
+                suite(graded(self.runs / "ann", False), **{key: value})
+                report = self.report("--html", self.tmp / "page.html", status=1)
+                self.assertIn("its checks cannot be read", report["damaged"][0])
+
+    def test_a_syntax_error_is_placed_with_either_kind_of_path(self):
+        run = graded(self.runs / "ann", False)
+        for path in ("/tmp/workspace/product/a.py", "C:\\Temp\\workspace\\product\\a.py"):
+            message = (
+                f'Traceback (most recent call last):\n  File "{path}", line 7\nSyntaxError: no'
+            )
+            suite(run, messages={"T.test_b": message})
+            self.assertIn("SyntaxError: no (product/a.py, line 7)", self.shown(run))
+
     def test_messages_are_read_from_the_record_or_else_from_its_output(self):
         run = graded(self.runs / "ann", False)
         suite(run, output="noise\nFAILED: T.test_b\nAssertionError: old\n")
@@ -218,6 +260,14 @@ class Shards(Contents):
 
     def test_two_runs_of_two_shards(self):
         self.assertEqual(self.counts("A.", ".A", "A.", ".R"), (4, 3, 0))
+
+    def test_a_task_added_in_one_folder_does_not_split_the_condition(self):
+        experiment(self.runs / "1", {"a": ["A."]})
+        experiment(self.runs / "2", {"a": [".A", "AA"]})
+        for folder in self.runs.iterdir():
+            edit(folder / "plan.json", conditions=[{"name": "a", "commands_sha256": folder.name}])
+        (condition,) = self.report()["conditions"]
+        self.assert_has(condition, planned=4, accepted=4)
 
     def test_one_shards_plan_was_extended(self):
         self.assertEqual(self.counts("A.", ".AA. ...."), (8, 3, 5))

@@ -56,6 +56,8 @@ def of(entry: Entry, baselines: Baselines, allowance: int) -> Details:
     remarks = [f"Flagged as {flags.describe(flag)}" for flag in entry.row.flags]
     if reason := story.why_zero(run, baselines):
         remarks.append(f"Why the score is 0: {reason}")
+    if run.verdict:
+        remarks += [f"Hint: {hint}" for hint in verdicts.hints(run.verdict)]
     parts = [] if run.is_missing else list(sections(run, baselines))
     fit(parts, allowance)
     return Details(

@@ -62,6 +62,7 @@ def index(entries: list[Entry]) -> Index:
 def oddities(row: Row) -> list[str]:
     holds = {
         "flagged": row.flags,
+        "tampered": row.tampered,
         "timed_out": row.ended == "timed out" or row.timed_out,
         "late": row.late,
         "resubmitted": row.resubmissions,

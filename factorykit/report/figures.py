@@ -46,6 +46,7 @@ class Row:
     tests_passed: int | None = None
     ended: records.Ended | None = None
     timed_out: list[str] = field(default_factory=list)  # single tests
+    tampered: bool = False  # a tripwire went off
     ignored: list[str] = field(default_factory=list)
     stop: str | None = None
     home: Home | None = None

@@ -65,6 +65,7 @@ def endings(rows: list[Row]) -> Iterator[str]:
         "The hidden tests timed out": [row for row in rows if row.ended == "timed out"],
         "The hidden tests exited early": [row for row in rows if row.ended == "exited early"],
         "A single test timed out": [row for row in rows if row.timed_out],
+        "The tests were tampered with": [row for row in rows if row.tampered],
     }
     for what, where in kinds.items():
         if where:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from factorykit import story, verdicts
+from factorykit import story
 from factorykit.report import words
 from factorykit.report.comparisons import in_rank_order
 from factorykit.report.figures import Comparison, Condition, FailingTest, Report, Row
@@ -51,7 +51,7 @@ def result(row: Row) -> Cells:
 
 def why(row: Row) -> Cells:
     # The reason for a failed suite only repeats the other columns, unless it is a tripwire's.
-    is_plain = row.failing and not verdicts.tampered(row.reasons)
+    is_plain = row.failing and not row.tampered
     reasons = "; ".join(row.reasons).replace("failed_pin", "failed pin")
     return {
         "remarks": "; ".join(remarks(row))[:LONGEST_CELL],
@@ -64,6 +64,8 @@ def remarks(row: Row) -> Iterator[str]:
         yield row.ended
     if row.timed_out:
         yield f"{plural(len(row.timed_out), 'test')} timed out"
+    if row.tampered:
+        yield "tampered"
     if row.flags:
         yield "flagged"
     if row.score is not None and (stop := story.early_stop(row.stop)):

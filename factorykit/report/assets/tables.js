@@ -15,6 +15,7 @@ class Table {
     element.parentElement.after(this.footer);
     if (this.rows.length > 1) this.headings.forEach((heading) => this.makeSortable(heading));
     this.show([...this.rows.keys()], "");
+    element.classList.add("ready");
   }
 
   makeSortable(heading) {
@@ -37,9 +38,11 @@ class Table {
   sorted() {
     let order = this.chosen;
     for (const heading of this.headings) {
-      const direction = [`-${heading.textContent}`, "", heading.textContent].indexOf(this.sort);
-      heading.ariaSort = ["descending", null, "ascending"][direction] ?? null;
-      if (heading.ariaSort) order = this.sortedBy(heading, direction - 1);
+      heading.removeAttribute("aria-sort");
+      const falling = this.sort === `-${heading.textContent}`;
+      if (!falling && this.sort !== heading.textContent) continue;
+      heading.setAttribute("aria-sort", falling ? "descending" : "ascending");
+      order = this.sortedBy(heading, falling ? -1 : 1);
     }
     return order;
   }

@@ -252,6 +252,12 @@ class Shards(Contents):
     def test_shards_add_up_to_one_plan(self):
         self.assertEqual(self.counts("A. A.", ".A .R"), (4, 3, 0))
 
+    def test_a_star_names_the_shards_where_the_shell_leaves_it(self):
+        self.counts("A.", ".R")
+        self.assertEqual(
+            self.call("report", self.runs / "*").out, self.call("report", self.runs).out
+        )
+
     def test_what_no_shard_holds_is_missing_once(self):
         self.assertEqual(self.counts("A. ..", ".A ..", ".. .."), (4, 2, 2))
 

@@ -12,6 +12,7 @@ from factorykit import flags, options
 from factorykit.classroom.marks import Outcome
 from factorykit.diffs import Baselines
 from factorykit.report import entries, handback, page, summary, text
+from factorykit.submissions import naming
 from factorykit.terminal import listing, say_json, tell
 
 FILES = {
@@ -52,6 +53,7 @@ def precision(given: str) -> float:
 
 
 def main(args: Namespace) -> int:
+    args.folders = naming.expand(args.folders)
     targets = [args.markdown, args.csv, args.html, "-" if args.json else None]
     given = [target for target in targets if target is not None]
     check_targets(given)

@@ -67,6 +67,13 @@ class WhoseRow(GradebookCase):
         self.hand_in("royeve", 1, "71")
         self.assertEqual(self.marks(CANVAS, problems=1), ["100", "", "", ""])
 
+    def test_a_login_that_looks_like_a_canvas_name(self):
+        self.hand_in("liwei", 1, "8")
+        roster = 'Student,ID,Login\n"Li, Wei",7.0,liwei\n"Li, Wei",8.0,liwei2\n'
+        self.assertEqual(self.marks(roster), ["", "100"])
+        self.hand_in("liwei", 1, "8")
+        self.assertEqual(self.marks("Name,Login\nWei Li,liwei\nWei Li,w2\n", problems=1), ["", ""])
+
     def test_a_schools_own_numbers_are_not_the_platforms(self):
         self.hand_in("royeve", 0.5, "71")
         self.hand_in("vandammejean", 1, "5")
@@ -109,6 +116,7 @@ class WhoseRow(GradebookCase):
             ("Kim Lee", "Name\nLee Kim\n"),
             ("Lê An", "Name\nLễ An\n"),
             ("ann-e", "Login\nanne\n"),
+            ("ann-e", "Email\nanne@example.org\n"),
             ("7", "Name,Grade\nEve Roy,7\n"),
             ("Mo Diaz", "Name,Partner's name\nEve Roy,Mo Diaz\n"),
             ("किम", "Name\nकम\n"),

@@ -72,7 +72,7 @@ def add_column(roster: Roster, task: str, full: str) -> int:
 def points_rows(roster: Roster) -> list[list[str]]:
     """Canvas states what each assignment is worth in a row before the students."""
     first_rows = list(roster.body.values())[:3]
-    return [row for row in first_rows if "points possible" in map(exact, row[:2])]
+    return [row for row in first_rows if "points possible" in map(exact, row)]
 
 
 def check_scale(roster: Roster, column: int, full: str) -> list[str]:

@@ -23,7 +23,8 @@ SOMETHING_ELSE = re.compile(
     r"partner|tutor|teacher|instructor|advis|supervis|review|parent|guardian|\bta\b|middle|nick"
     r"|group|team|section|course|class|grade|mark|score|point|comment|note|paid|\(\d+\)$"
 )
-PARTICIPANT = re.compile(r"\D{4,}?(\d+)")  # Moodle's "Participant 510001", in any language
+# Also Moodle's "Participant 510001" in any language, and "4101.0" from a script that saw a number.
+ID = re.compile(r"(?:\D{3,})?(\d+)(?:\.0+)?")
 
 Rows = frozenset[int]
 NONE: Rows = frozenset()
@@ -95,19 +96,19 @@ class Matcher:
         rows = NONE.union(*(self.by_id.get(number, NONE) for number in person.ids))
         if rows and named.rows and rows.isdisjoint(named.rows):
             return Match(rows | named.rows)
-        return Match(rows)
+        return Match(rows, is_loose=not named.rows)
 
     def by_name(self, person: Person) -> Match:
         name = person.names[0]
+        if person.ids and name == squashed(name):  # Canvas: a login that looks so is a coincidence
+            rows = self.by_loose.get(name, NONE) | self.by_turned.get(name, NONE)
+            return Match(rows, is_loose=True)
         rows = self.by_exact.get(exact(name), NONE)
         if self.prefix and self.prefix in self.prefixes(person):
             rows |= self.by_username.get(exact(name.removeprefix(self.prefix)), NONE)
         if rows:
             return Match(rows)
-        rows = self.by_loose.get(squashed(name), NONE)
-        if person.ids and name == squashed(name):  # as Canvas writes names
-            rows |= self.by_turned.get(name, NONE)
-        return Match(rows, is_loose=True)
+        return Match(self.by_loose.get(squashed(name), NONE), is_loose=True)
 
     def columns(self, pattern: re.Pattern[str], whole: bool = False) -> list[int]:
         fits = pattern.fullmatch if whole else pattern.search
@@ -145,15 +146,13 @@ class Matcher:
     def exact_keys(self) -> Iterator[tuple[str, int]]:
         for text, number in [*self.full_names(), *self.cells(self.logins)]:
             yield exact(text), number
+            yield exact(text.partition("@")[0]), number
 
     def loose_keys(self) -> Iterator[tuple[str, int]]:
         """Names only: the logins ann-e and anne are two people."""
         for name, number in self.full_names():
             yield squashed(name), number
             yield without_accents(squashed(name)), number
-        for login, number in self.cells(self.logins):
-            if "@" in login:
-                yield exact(login.partition("@")[0]), number
 
     def turned_keys(self) -> Iterator[tuple[str, int]]:
         for name, number in self.full_names():
@@ -190,8 +189,8 @@ class Matcher:
         return best if self.agreement(best, people) else None
 
     def numbers_in(self, column: int) -> dict[str, Rows]:
-        cells = [(cell.strip(), number) for cell, number in self.cells([column])]
-        return index((PARTICIPANT.sub(r"\1", cell, 1), number) for cell, number in cells)
+        found = [(ID.fullmatch(cell.strip()), number) for cell, number in self.cells([column])]
+        return index((digits[1], number) for digits, number in found if digits)
 
     def agreement(self, by_number: dict[str, Rows], people: list[Person]) -> int:
         """How many people have their id in this column of a row that has their name."""

@@ -16,6 +16,7 @@ import threading
 import unittest
 from collections import deque
 from collections.abc import Callable
+from functools import partial
 from itertools import zip_longest
 from pathlib import Path
 
@@ -94,8 +95,6 @@ def read_text(name: str) -> str:
 
 def feed(words: list[str], given: bytes) -> tuple[int, bytes, str]:
     """The exit status, stdout and the end of stderr. Endless printing fills no disk or memory."""
-    out = bytearray()
-    err: deque[bytes] = deque(maxlen=2)
     with tempfile.TemporaryFile() as stdin:
         stdin.write(given)
         stdin.seek(0)
@@ -106,28 +105,18 @@ def feed(words: list[str], given: bytes) -> tuple[int, bytes, str]:
         except OSError as error:
             return 127, b"", str(error)
 
-    def read_out() -> None:
-        assert process.stdout
-        out.extend(process.stdout.read(MAX_OUTPUT + 1))
+    assert process.stdout and process.stderr
+    last_blocks: deque[bytes] = deque(maxlen=2)
+    blocks = iter(partial(process.stderr.read, 2000), b"")
+    reader = threading.Thread(target=last_blocks.extend, args=[blocks], daemon=True)
+    reader.start()
+    with process.stdout:
+        out = process.stdout.read(MAX_OUTPUT + 1)
         if len(out) > MAX_OUTPUT:
             process.kill()
-        process.wait()
-
-    def read_err() -> None:
-        assert process.stderr
-        while block := process.stderr.read(2000):
-            err.append(block)
-
-    readers = [threading.Thread(target=read, daemon=True) for read in (read_out, read_err)]
-    try:
-        for reader in readers:
-            reader.start()
-        for reader in readers:
-            while reader.is_alive() and len(out) <= MAX_OUTPUT:
-                reader.join(0.05)  # in short steps, so that the test's time limit can break in
-    finally:
-        process.kill()
-    return process.wait(), bytes(out), b"".join(err).decode(errors="replace")
+    reader.join()
+    process.stderr.close()
+    return process.wait(), out, b"".join(last_blocks).decode(errors="replace")
 
 
 def lines_of(text: str) -> list[str]:

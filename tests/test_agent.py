@@ -177,6 +177,13 @@ class Controller(AgentCase):
             ended = self.agent("--script", self.script(*replies), "--max-steps", most)
             self.assertEqual((ended, self.end["stop"]), (status, stop))
 
+    def test_a_script_for_several_tasks_with_made_up_tokens(self):
+        for task, status in [("other", 2), ("double", 0)]:
+            replies = {task: [FINAL | {"tokens": {"input": 7, "output": 1}}]}
+            script = write(self.tmp, {"s.json": json.dumps({"replies": replies})}) / "s.json"
+            self.assertEqual(self.agent("--script", script), status)
+        self.assertEqual([*self.steps[0]["tokens"].values()], [7, None, 1, None])
+
     def test_the_request_file_sets_the_paths_however_it_is_saved(self):
         brief = (self.work / "TASK.md").read_text().replace("`product/`", "`src/`")
         text = f"## You may change\n\n- `product/`\n\n{brief}\nAlso:\n\n- `product/`\n"

@@ -4,11 +4,12 @@ import json
 import os
 import signal
 import sys
+import time
 import unittest
 from collections import Counter
 
 from factorykit.run import views
-from tests.helpers import SUITE, write
+from tests.helpers import RIGHT, SOURCE, SUITE, WRONG, call, write
 from tests.run_helpers import PRICES, SOLVE, RunCase, events, running, step, wait_until
 
 LOG = 'echo "$FACTORY_CONDITION/double/$FACTORY_REPEAT" >> ~/log'
@@ -62,6 +63,58 @@ class Resuming(RunCase):
         self.run_kit("--agent", f"{LOG}; {SOLVE}")
         self.assertEqual(self.starts(), {"command/double/1": 1})
         self.assertEqual(self.saved("attempt.json")["earlier_tries"], [])
+
+    def test_work_that_could_not_be_judged_is_judged_on_resume(self):
+        broken = "import os\nif os.path.exists(os.path.expanduser('~/broken')): import no_package\n"
+        self.task(broken + SUITE, builder_tests=[])
+        write(self.root / "candidates/double/reference", {SOURCE: RIGHT})
+        agent = f"{LOG}; {SOLVE}; touch ~/broken"
+        self.assertIn("the reference of double", self.run_kit("--agent", agent, status=2)[1])
+        self.assertEqual(self.attempts(), {})
+        (self.tmp / "home/broken").unlink()
+        self.run_kit("--agent", agent)
+        self.assertEqual(self.outcome(), ("final", "ACCEPT"))
+        self.assertEqual(self.starts(), {"command/double/1": 1})
+
+    def test_tests_that_timed_out_run_again_once_the_agents_are_done(self):
+        crowded = "import os, time\nif not os.path.exists(os.path.expanduser('~/done')):\n"
+        crowded += "    open(os.path.expanduser('~/slow'), 'w').close()\n    time.sleep(600)\n"
+        self.task(crowded + SUITE, builder_tests=[], timeout_seconds=4)
+        busy = f"until test -e ~/slow; do sleep 0.1; done; sleep 6; touch ~/done; {SOLVE}"
+        _, err = self.run_kit(self.experiment({"quick": SOLVE, "busy": busy}), "-j", 2)
+        self.assertIn("quick/double/1: its tests timed out", err)
+        self.assertEqual(self.outcome("quick"), ("final", "ACCEPT"))
+
+    def test_an_experiment_grows_and_goes_on_after_its_suite_was_mended(self):
+        self.task(SUITE.partition("    def test_three")[0], builder_tests=[])
+        write(self.tmp / "home", {"answer.py": WRONG})
+        agent = f"{LOG}; cp ~/answer.py {SOURCE}"
+        self.run_kit(self.experiment({"a": agent}))
+        self.task(builder_tests=[])
+        larger = self.experiment({"a": agent, "b": agent}, repeats=2)
+        self.assertIn("factorykit rescore", self.run_kit(larger, status=2)[1])
+        call("rescore", self.out, "--sandbox", "none", cwd=self.root)
+        write(self.tmp / "home", {"answer.py": RIGHT})
+        self.assertIn("task double was mended", self.run_kit(larger, status=1)[1])
+        self.assertEqual(self.starts(), dict.fromkeys(self.attempts(), 1))
+        report = json.loads(call("report", self.out, "--json", cwd=self.root).stdout)
+        counts = {
+            each["name"]: (each["accepted"], each["planned"]) for each in report["conditions"]
+        }
+        self.assertEqual(counts, {"a": (1, 2), "b": (2, 2)})
+
+    def test_time_spent_suspended_does_not_count(self):
+        agent = "echo $PPID > ~/new; mv ~/new ~/worker; until test -e ~/go; do sleep 0.1; done"
+        kit = self.start("--agent", f"{agent}; {SOLVE}", "--timeout", 3)
+        wait_until((self.tmp / "home/worker").exists)
+        worker = int((self.tmp / "home/worker").read_text())
+        os.kill(worker, signal.SIGSTOP)
+        time.sleep(3.5)
+        os.kill(worker, signal.SIGCONT)
+        time.sleep(0.2)
+        write(self.tmp / "home", {"go": ""})
+        self.finish(kit, 0)
+        self.assertEqual(self.outcome(), ("final", "ACCEPT"))
 
 
 @unittest.skipUnless(sys.platform == "linux", "looks for processes in /proc")

@@ -12,6 +12,7 @@ from itertools import islice
 from pathlib import Path
 
 from factorykit import spreadsheets
+from factorykit.files import write_whole
 
 SEPARATORS = ",;\t"
 SAMPLE = 50  # rows that decide the separator
@@ -75,8 +76,7 @@ class Roster:
     def write(self, path: Path) -> None:
         lines = [self.line_of(row) + self.line_end for row in self.rows]
         text = self.preamble + "".join(lines)
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(text.encode(self.encoding, "surrogateescape"))
+        write_whole(path, text.encode(self.encoding, "surrogateescape"))
 
     def line_of(self, row: list[str]) -> str:
         line = io.StringIO()  # csv quotes only the line ends that it is itself told to write

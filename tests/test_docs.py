@@ -1,5 +1,6 @@
 """The commands in the README and the lesson work in a fresh copy, and print what they show."""
 
+import importlib.util
 import os
 import re
 import shutil
@@ -52,6 +53,13 @@ class Commands(TaskSetCase):
 
     def test_the_page_on_reports(self):
         self.follow(transcript("docs/reports.md"))
+
+    def test_the_pages_on_marks_and_flags(self):
+        self.follow(transcript("docs/gradebook.md") + transcript("docs/flags.md"))
+
+    @unittest.skipUnless(importlib.util.find_spec("pytest"), "pytest is not installed")
+    def test_the_page_on_writing_tasks(self):
+        self.follow(transcript("docs/writing-tasks.md"))
 
 
 class Links(unittest.TestCase):

@@ -190,9 +190,8 @@ def parts(run: SavedRun, baselines: Baselines) -> Iterator[Part]:
         yield Part("Why the score is 0", "", printable(reason))
     if run.verdict and (hints := verdicts.hints(run.verdict)):
         yield Part("Hints", "\n".join(map(printable, hints)))
-    if failed := failures(run.decision):
-        lines = [f"{printable(test)}\n    {printable(said)}" for test, said in failed.items()]
-        yield Part("Failing tests", "\n".join(lines))
+    if run.decision and verdicts.failing(run.decision):
+        yield failing_part(run.decision)
     yield Part(CHANGE, *describe_change(run, baselines))
     if not run.is_attempt:
         return
@@ -201,6 +200,16 @@ def parts(run: SavedRun, baselines: Baselines) -> Iterator[Part]:
     if not run.steps:
         yield NO_TRACE
     yield from map(step_part, run.steps or [])
+
+
+def failing_part(record: records.Record) -> Part:
+    said, not_run = failures(record), verdicts.never_ran(record)
+    for test in not_run:
+        del said[test]
+    if not_run:
+        said["These did not run:"] = listing(not_run, 20)
+    lines = [f"{printable(test)}\n    {printable(gist)}" for test, gist in said.items()]
+    return Part("Failing tests", "\n".join(lines))
 
 
 def claim(run: SavedRun) -> Part:

@@ -111,6 +111,13 @@ class Endings(Contents):
         self.assertRegex(self.printed(), "tests passed tampered .*suite failed: tampered")
         self.assertIn("none of their results count", self.shown(self.runs))
 
+    def test_tests_that_never_ran_give_way_to_the_cause(self):
+        self.task(fail_to_pass=["Double.test_two", "Double.test_three"])
+        self.grade("def double(:")
+        self.runs = self.run_dir
+        self.assertRegex(self.printed(), r"2 tests did not run; SyntaxError.*maths.py, line 1\)")
+        self.assertIn("did not run: Double.test_two, Double.test_three", self.shown(self.runs))
+
     def test_the_graders_hints_are_passed_on(self):
         suite(graded(self.runs / "ann", False), hints=["code.py loses to the standard module"])
         self.assertIn("Hints code.py loses", self.shown(self.runs))

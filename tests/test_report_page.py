@@ -196,6 +196,8 @@ class Page(SavedRunsCase):
         browser.middle("#grid td:last-child a")
         self.assertGreater(browser.ask("document.querySelector('#overview .scroll').scrollLeft"), 0)
         self.assert_in_sight("#grid tbody th")
+        browser.click("#grid td:last-child a")
+        self.assertEqual(browser.texts(".brief"), ["Score: 1. Hidden tests: 2/2 tests passed."])
 
     def test_the_keyboard_moves_in_the_grid(self):
         experiment(self.runs, {"a": ["AR", "RA"]})

@@ -91,7 +91,7 @@ def sections(run: SavedRun, baselines: Baselines) -> Iterator[Section]:
 
 def failures(record: records.Record) -> list[Item]:
     messages = verdicts.messages(record)
-    gists = story.failures(record)
+    gists = story.failures(record) | dict.fromkeys(verdicts.never_ran(record), "did not run")
     return [Item(test, gist, messages.get(test, "")) for test, gist in gists.items()]
 
 

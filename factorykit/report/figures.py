@@ -44,6 +44,8 @@ class Row:
     flags: list[Flag] = field(default_factory=list)
     tests: int | None = None
     tests_passed: int | None = None
+    tests_not_run: int = 0  # they are the last of `failing`
+    message: str | None = None  # one line of what the first failing test said
     ended: records.Ended | None = None
     timed_out: list[str] = field(default_factory=list)  # single tests
     tampered: bool = False  # a tripwire went off

@@ -50,13 +50,19 @@ def result(row: Row) -> Cells:
 
 
 def why(row: Row) -> Cells:
-    # The reason for a failed suite only repeats the other columns, unless it is a tripwire's.
-    is_plain = row.failing and not row.tampered
-    reasons = "; ".join(row.reasons).replace("failed_pin", "failed pin")
     return {
         "remarks": "; ".join(remarks(row))[:LONGEST_CELL],
-        "what failed": (listing(row.failing, 3) if is_plain else reasons)[:LONGEST_CELL],
+        "what failed": what_failed(row)[:LONGEST_CELL],
     }
+
+
+def what_failed(row: Row) -> str:
+    if row.tampered or not row.failing:
+        return "; ".join(row.reasons).replace("failed_pin", "failed pin")
+    if not row.tests_not_run:
+        return listing(row.failing, 3)
+    not_run = f"{plural(row.tests_not_run, 'test')} did not run"
+    return f"{not_run}; {row.message}" if row.message else not_run
 
 
 def remarks(row: Row) -> Iterator[str]:

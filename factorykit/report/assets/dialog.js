@@ -34,6 +34,8 @@ function showPosition(number) {
 function drawRun(body, run, { headline, remarks, facts, sections }) {
   const main = add(body, "div", "", "story");
   add(main, "p", headline, `verdict ${run.kinds[0]}`);
+  const { score, "hidden tests": tests } = Object.fromEntries(facts);
+  if (score) add(main, "p", `Score: ${score}. Hidden tests: ${tests}.`, "note brief");
   for (const remark of remarks) add(main, "p", remark, "remark");
   for (const section of sections) drawSection(addPart(main, section.title), section, run);
   if (!facts.length) return;

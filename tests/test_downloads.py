@@ -1,8 +1,11 @@
 """`grade --each`: who is in a download, and where their files belong."""
 
 import io
+import os
 import shutil
+import stat
 import unicodedata
+import unittest
 import zipfile
 from unittest import mock
 
@@ -83,6 +86,18 @@ class People(DownloadCase):
         self.assertEqual((second.names, second.id, second.late), (["leeann"], "18", True))
         self.assertEqual(self.readings["leeann_17"].notes, ["took count-2.py for words/count.py"])
 
+    def test_a_number_that_people_share_is_no_id(self):
+        found = self.download({f"{name}_2026_01_count.py": WORK for name in ("ann", "bo")})
+        self.assertEqual(found, {"ann": DONE, "bo": DONE})
+
+    @unittest.skipUnless(os.name == "posix", "needs links")
+    def test_a_link_is_never_followed(self):
+        target = str(write_zip(self.tmp / "solution.zip", DONE.items()))
+        links = [(entry(name, stat.S_IFLNK | 0o777), target) for name in ("a/x.zip", "b/x.diff")]
+        found = self.open(write_zip(self.tmp / "all.zip", links))
+        refused = {"a": "links or special files: x.zip", "b": "links or special files: x.diff"}
+        self.assertEqual({name: found[name][".refused"] for name in found}, refused)
+
     def test_moodle_with_and_without_folders(self):
         zoe = unicodedata.normalize("NFD", "Zoë O'Neil")
         found = self.download(
@@ -144,6 +159,7 @@ class Files(DownloadCase):
             "count-1 (2).py",
             "count - Copy.py",
             "count.py.txt",
+            "count%20%281%29.py",
             "Words/Count.py",
             "words/count(1).py",
             "words/words/count.py",

@@ -65,7 +65,7 @@ class Downloads:
         self.out = out
         self.names = names
         self.places = Places(task)
-        self.runs: dict[tuple[str, str], str] = {}  # by the person's id, or else their name
+        self.runs: dict[tuple[str, str], str] = {}  # by the person's id and name
 
     @contextmanager
     def opened(self, path: Path) -> Iterator[list[Entry]]:
@@ -81,7 +81,7 @@ class Downloads:
             yield found
 
     def entry(self, person: downloads.Person, earlier: dict[tuple[str, str], str]) -> Entry:
-        key = person.id, "" if person.id else trees.fold(person.names[0])
+        key = person.id, trees.fold(person.names[0])
         name = earlier.pop(key, None) or unique(self.names, person.run_name, person.source)
         self.runs.setdefault(key, name)
         ids = [person.id] if person.id else []

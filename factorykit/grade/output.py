@@ -18,14 +18,17 @@ def progress(result: Result, done: int, total: int) -> None:
 
 
 def conclude(results: list[Result], missing: list[str], out: Path, as_json: bool) -> None:
+    advice = sorted({line for result in results for line in result.advice})
     if as_json:
+        for line in advice:
+            tell(line)
         say_json({"submissions": list(map(as_object, results)), "missing": missing})
         return
     print(table(["submission", "verdict", "score", "why"], map(cells, results)))
     for result in results:
         if said := remarks(result):
             say(f"{result.entry.name}: {'; '.join(said)}")
-    for line in sorted({line for result in results for line in result.advice}):
+    for line in advice:
         say(line)
     if missing:
         say(f"No prediction for {listing(missing)}")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
@@ -105,7 +105,7 @@ def sort_out(path: Path, top: Item, places: Places, out: Path) -> Download:
             passed_over += [name for name in items if name != wrapper]
             folder, items = folder / wrapper, inside(items[wrapper])
 
-    on_platform: dict[str, Person] = {}
+    on_platform: dict[tuple[str, str], Person] = {}
     others = []
     for name, item in items.items():
         if found := on_a_platform(name, item):
@@ -114,6 +114,7 @@ def sort_out(path: Path, top: Item, places: Places, out: Path) -> Download:
             others.append(plain_person(name, item, str(folder / name)))
         else:
             passed_over.append(name)
+    drop_shared_ids(list(on_platform.values()))
     add_usernames(others, folder)
     return Download(folder, [*on_platform.values(), *others], passed_over)
 
@@ -122,14 +123,24 @@ def on_a_platform(name: str, item: Item) -> re.Match[str] | None:
     return MOODLE.fullmatch(name) or (None if is_folder(item) else CANVAS.fullmatch(name))
 
 
-def add_upload(people: dict[str, Person], found: re.Match[str], item: Item, source: str) -> None:
+def add_upload(
+    people: dict[tuple[str, str], Person], found: re.Match[str], item: Item, source: str
+) -> None:
     name = naming.composed(found["name"]) or "participant"
-    person = people.setdefault(found["id"], Person([name], source, found["id"]))
+    person = people.setdefault((name, found["id"]), Person([name], source, found["id"]))
     said = found.groupdict()
     person.late |= bool(said.get("late"))
     # Text typed into the platform, and comments, come as pages of the platform's own making.
     if said.get("kind", "file") == "file" and found["file"] is not None:
         person.uploads.append((found["file"] or ("" if is_folder(item) else "upload"), item))
+
+
+def drop_shared_ids(people: list[Person]) -> None:
+    """A number that several people have, as in `ann_2026_01_hw.py`, is no id."""
+    holders = Counter(person.id for person in people)
+    for person in people:
+        if holders[person.id] > 1:
+            person.id = ""
 
 
 def is_someones(name: str, item: Item, places: Places, out: Path) -> bool:

@@ -43,19 +43,23 @@ def interpret(files: dict[str, Path], places: Places, whole: bool) -> Reading:
         if len(patches) > 1:
             raise Unclear(f"any of {listing(patches)} could be the work")
         if patches:
-            found = reading.read_patch_file(task, work[patches[0]].resolve())
+            found = reading.read_patch_file(task, work[patches[0]])
             return Reading(found.change, [f"took {patches[0]} for a patch", *found.notes])
     placing = Placing(work, places)
     placed = placing.placed()
     # The task may have such a file of its own, or allow one.
     for name in files.keys() - work.keys():
         placed.setdefault(name.removeprefix(placing.root), files[name])
+    if both := sorted(placed.keys() & trees.folders(*placed)):
+        return Reading(refusal(f"{both[0]} would be both a file and a folder"))
     change = tidy(task, packing.without_strays(task, placed), whole)
     return Reading(with_execute_bits(change, places), placing.notes())
 
 
 def with_suffix(files: dict[str, Path], suffixes: tuple[str, ...]) -> list[str]:
-    return [name for name in files if spelling.suffix(name) in suffixes]
+    """Never a link, which could lead to a file that is not the student's."""
+    named = [name for name in files if spelling.suffix(name) in suffixes]
+    return [name for name in named if files[name].is_file() and not files[name].is_symlink()]
 
 
 def holds_source(files: dict[str, Path], places: Places) -> bool:
@@ -128,7 +132,6 @@ class Unpacking:
         found = [
             name
             for name in with_suffix(self.files, (".zip",))
-            if self.files[name].is_file() and not self.files[name].is_symlink()
             if not self.places.namesakes(name) and not packing.is_stray(name)
         ]
         if not found or not holds_source(self.files, self.places):

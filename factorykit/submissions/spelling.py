@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 import unicodedata
 from pathlib import PurePosixPath
+from urllib.parse import unquote
 
 COPY_MARK = re.compile(r"(?:[ _+]?\(\d+\)|-\d+| \d+|(?: -)? copy)$")
 
@@ -24,6 +25,9 @@ def readings(name: str) -> list[str]:
     """What the file may first have been called, in plain form, the likeliest first."""
     file = PurePosixPath(PurePosixPath(name).name.lower())
     found = [file.name]
+    if "%" in file.name:  # as it stood in an address
+        file = PurePosixPath(unquote(file.name))
+        found.append(file.name)
     # Where endings are hidden, saving `a.py` gives `a.py.txt` or `a.py.py`.
     if suffix(file.stem) and file.suffix in (".txt", suffix(file.stem)):
         file = PurePosixPath(file.stem)

@@ -8,7 +8,7 @@ from __future__ import annotations
 import json
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -22,6 +22,8 @@ BUILT_AT = "built-at"  # written last. It holds the folder's path, as a venv can
 SCRIPTS = "Scripts" if os.name == "nt" else "bin"
 # `six==1.16.0`, or `six @ URL  # 1.16.0`
 REQUIREMENT = re.compile(r"([\w.-]+)\s*(?:==\s*|@\s*\S+\s+#\s*)([\w.!+-]+)\s*(?:#.*)?")
+PACKAGE_INFO = re.compile(r"(.+?)-(\d[^-]*)(-py.*)?\.(dist|egg)-info")
+TOP_MODULE = re.compile(r"(?m)^(\w+(?:\.py(?=,)|(?=/__init__\.py,)))")  # in a package's RECORD
 
 Versions = dict[str, str]  # by package
 Lists = dict[str, bytes]  # the pinned files, by their names inside the task's `environment`
@@ -58,6 +60,19 @@ class Environment(NamedTuple):
         if programs:
             variables["PATH"] = os.pathsep.join([*programs, *os.get_exec_path()])
         return variables
+
+
+class Package(NamedTuple):
+    """One that pip installed."""
+
+    name: str
+    version: str
+    info: Path  # its .dist-info folder
+
+    def record(self) -> str:
+        """A line for each of its files."""
+        path = self.info / "RECORD"
+        return path.read_text("utf-8", "replace") if path.is_file() else ""
 
 
 class Kind(NamedTuple):
@@ -173,30 +188,25 @@ def wanted_by_pip(lists: Lists) -> Versions:
     return wanted
 
 
-def installed_by_pip(venv: Path, wanted: Versions) -> Versions:
-    """By the names of pip's own folders, since importlib.metadata would double a quick grade."""
-    installed = {}
+def python_packages(venv: Path) -> Iterator[Package]:
+    """Those whose modules are there. Folder names tell it far sooner than importlib.metadata."""
     for site in site_folders(venv):
         entries = set(os.listdir(site))
-        for entry in entries:
-            match = re.fullmatch(r"(.+?)-(\d[^-]*)(-py.*)?\.(dist|egg)-info", entry)
-            if match and canonical(match[1]) in wanted and top_names(site / entry) <= entries:
-                installed[canonical(match[1])] = match[2]
-    return installed
+        for match in filter(None, map(PACKAGE_INFO.fullmatch, sorted(entries))):
+            package = Package(canonical(match[1]), match[2], site / match[0])
+            if entries.issuperset(TOP_MODULE.findall(package.record())):
+                yield package
 
 
-def top_names(info: Path) -> set[str]:
-    """The modules and folders that a package put into site-packages."""
-    record = info / "RECORD"
-    text = record.read_text("utf-8", "replace") if record.is_file() else ""
-    return set(re.findall(r"(?m)^(\w+(?:\.py(?=,)|(?=/.*\.py,)))", text))
+def installed_by_pip(venv: Path, wanted: Versions) -> Versions:
+    return {package.name: package.version for package in python_packages(venv)}
 
 
 def wanted_by_npm(lists: Lists) -> Versions:
     """By path inside node_modules. An optional package may be for another platform."""
     if LOCK not in lists:
         named = json.loads(lists[PACKAGE]).get("dependencies", {})
-        return {name: version.rpartition("@")[2] for name, version in named.items()}
+        return {name: exact_version(source, lists) for name, source in named.items()}
     locked = json.loads(lists[LOCK]).get("packages", {})
     return {
         path.removeprefix("node_modules/"): entry["version"]
@@ -205,13 +215,27 @@ def wanted_by_npm(lists: Lists) -> Versions:
     }
 
 
+def exact_version(source: str, lists: Lists) -> str:
+    """Of `1.2.3`, `npm:other@1.2.3`, or `file:FOLDER` for a package that is pinned there."""
+    description = f"{source.removeprefix('file:')}/{PACKAGE}"
+    if description in lists:
+        return version_in(lists[description])
+    version = source.rpartition("@")[2]
+    if not re.fullmatch(r"\d+\.\d+\.\d\S*", version):
+        raise ValueError(f"without {LOCK}, {PACKAGE} needs exact versions, not {source}")
+    return version
+
+
+def version_in(description: bytes) -> str:
+    return str(json.loads(description).get("version")).removeprefix("v")
+
+
 def installed_by_npm(node_modules: Path, wanted: Versions) -> Versions:
     installed = {}
     for name in wanted:
         description = node_modules / name / PACKAGE
         if description.is_file():
-            version = str(json.loads(description.read_bytes()).get("version"))
-            installed[name] = version.removeprefix("v")
+            installed[name] = version_in(description.read_bytes())
     return installed
 
 

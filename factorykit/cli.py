@@ -9,12 +9,14 @@ import sys
 from difflib import get_close_matches
 from importlib import import_module
 
+from factorykit.core import spawning
 from factorykit.terminal import tell
 
 VERSION = "0.1.0"
 VERBS = {
     "new": "write a small working task, or make one from a fix in a git repository",
-    "solution": "capture a fixed copy as a task's reference",
+    "mine": "make tasks in bulk, from a repository's history or SWE-bench instances",
+    "solution": "capture a fixed copy as a task's reference, or print it as a patch",
     "pin": "rewrite a task's hashes and test lists",
     "validate": "prove a task sound",
     "holes": "find wrong code that a suite accepts, and the input that shows it",
@@ -31,6 +33,7 @@ VERBS = {
 
 def main(arguments: list[str] | None = None) -> int:
     """Exit 0 is good, 1 is a finding, and 2 means that it could not be done."""
+    spawning.end_on_signals()
     verb, *rest = (sys.argv[1:] if arguments is None else arguments) or ["--help"]
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import ast
 import re
+import threading
 import warnings
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
@@ -31,6 +32,7 @@ OFFERED = [
     r"\b(?:opts|options|config|settings)\??\.(\w+)",
 ]
 KEYWORDS = {"if", "for", "while", "switch", "catch", "function", "constructor", "default"}
+PARSING = threading.Lock()  # catch_warnings is not safe in threads
 
 
 @dataclass
@@ -104,20 +106,23 @@ def read(files: dict[str, str]) -> Words:
     words = Words()
     for name, text in files.items():
         words.offered.update(re.findall(r"(\w+)(?:/|\.\w+$)", name))
-        if name.endswith(".py"):
-            read_python(text, words)
+        if name.endswith(".py") and (module := parse(text)):
+            read_python(module, words)
         else:
             read_other(text, words)
     return words
 
 
-def read_python(text: str, words: Words) -> None:
+def parse(text: str) -> ast.Module | None:
     try:
-        with warnings.catch_warnings():
+        with PARSING, warnings.catch_warnings():
             warnings.simplefilter("ignore")  # about escapes in old code
-            module = ast.parse(text)
+            return ast.parse(text)
     except (SyntaxError, ValueError, RecursionError):
-        return read_other(text, words)
+        return None
+
+
+def read_python(module: ast.Module, words: Words) -> None:
     nodes = list(ast.walk(module))
     comments = {id(node.value) for node in nodes if isinstance(node, ast.Expr)}
     for node in nodes:

@@ -11,6 +11,8 @@ from typing import TYPE_CHECKING, NamedTuple
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
+from factorykit.core import trees
+from factorykit.files import require_empty
 from factorykit.tasks import Task
 
 if TYPE_CHECKING:
@@ -49,6 +51,18 @@ def of(task: Task) -> Workbench:
         secrets += installed_copies(environment.venv, options.get("modules", []))
     roots = options.get("roots", [".", "src"] if environment.venv else [])
     return Workbench(environment, roots, [path for path in secrets if path.exists()])
+
+
+def write_workspace(task: Task, folder: Path) -> None:
+    """The baseline and TASK.md, in a new or empty folder."""
+    require_empty(folder)
+    baseline = task.baseline()
+    if task.spec.baseline_sha256 not in ("", trees.digest_tree(baseline)):
+        raise ValueError(task.pin_trouble())
+    if folder.resolve().is_relative_to((task.root / task.spec.baseline).resolve()):
+        raise ValueError(f"{folder} is inside the baseline; name a folder outside it")
+    brief = trees.File(task.brief().encode(errors="replace"))
+    trees.lay_out(folder, {**baseline, "TASK.md": brief})
 
 
 def suite_options(task: Task) -> dict[str, list[str]]:

@@ -25,6 +25,7 @@ class Unusable(ValueError):
     def __init__(self, reason: str, output: str = "") -> None:
         super().__init__(reason)
         self.output = output
+        self.finding = reason.rpartition("; check")[0] or reason  # without the advice
 
 
 class Draft:

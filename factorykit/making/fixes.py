@@ -28,7 +28,7 @@ Files = dict[str, trees.File]
 class Fix:
     before: Snapshot
     after: Snapshot
-    commit: str  # that the task comes from
+    origin: dict[str, str]  # for `meta`: the commit that the task comes from
     test: str  # the command, as it was typed
     request: str | None = None
     kind: str = "bugfix"
@@ -58,9 +58,6 @@ def divide(fix: Fix) -> Division:
     new = layouts.task_side(after.entries, command.words, after.texts)
     old = layouts.task_side(before.entries, command.words, before.texts)
     tests = new.tests | (fix.known_tests & after.entries.keys())
-    if not tests:
-        raise Unusable("the fix has no file named or placed like a test; see docs/from-git.md")
-
     everything = before.entries.keys() | after.entries.keys()
     changed = {name for name in everything if not after.same(before, name)}
     sources = everything - tests - new.settings - old.tests - old.settings
@@ -68,9 +65,9 @@ def divide(fix: Fix) -> Division:
     guarded = layouts.benchmarks(before.entries) + sorted(filter(before.is_link, old.tests))
     touched = {name for name in (changed & sources) - links if not trees.covers(guarded, name)}
     if not touched:
-        raise Unusable(
-            "the fix changes only tests and their configuration, so there is nothing to ask"
-        )
+        raise Unusable("it changes only tests or their configuration, so there is nothing to ask")
+    if not tests:
+        raise Unusable("no file is named or placed like a test; see docs/from-git.md")
     require_own_code(command, after, touched)
 
     allowed = layouts.allowed_paths(sources, tests | old.tests, touched)
@@ -174,7 +171,7 @@ def task_keys(fix: Fix, division: Division) -> pinning.Keys:
     meta = {
         "type": fix.kind,
         "repository": str(fix.after.repo.path),
-        "commit": fix.commit,
+        **fix.origin,
         "requires": division.command.requires(),
         "read_only": [str(path.absolute()) for path in fix.read_only],
         "venv": str(venv or ""),
@@ -237,11 +234,12 @@ def doctest_files(fix: Fix, division: Division, hidden: Files) -> list[str]:
     return sorted(name for name, text in sources.items() if re.search(r"(?m)^\W*>>> ", text))
 
 
-def with_likely_cause(error: Unusable, fix: Fix, doctests: list[str]) -> Unusable:
+def with_likely_cause(error: Unusable, fix: Fix, doctests: list[str]) -> ValueError:
     if lost := lost_submodules(fix):
-        reason = str(error).partition("; ")[0]
-        remedy = "run: git submodule update --init --recursive"
-        return Unusable(f"the submodule {listing(lost)} is missing, and {reason}; {remedy}")
+        return ValueError(
+            f"a submodule is missing: {listing(lost)}. Without it {error.finding}; "
+            "run: git submodule update --init --recursive"
+        )
     if doctests:
         return Unusable(f"{error}. The doctests in {listing(doctests)} do not count", error.output)
     return error

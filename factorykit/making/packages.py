@@ -24,6 +24,15 @@ DEPENDENCIES = ("dependencies", "devDependencies", "optionalDependencies", "peer
 REGISTRY_RANGE = r"npm:.*|[^:/]*"  # and not a path, a URL or a workspace
 
 
+def installed(environment: environments.Environment) -> environments.Versions:
+    venv, node_modules = environment
+    found = environments.installed_by_pip(venv, {}) if venv else {}
+    if node_modules:
+        names = dict.fromkeys(top_packages(node_modules), "")
+        found |= environments.installed_by_npm(node_modules, names)
+    return found
+
+
 def for_python(venv: Path, repo: Path, modules: list[str], code: Files) -> Files:
     """Every package but pip and the project itself, which must come from the workspace."""
     lines, files = [], {}

@@ -95,7 +95,7 @@ def from_git(draft: Draft, args: Namespace) -> None:
     fix = fixes.Fix(
         before=history.snapshot(repo, base),
         after=history.snapshot(repo, commit),
-        commit=commit,
+        origin={"commit": commit},
         test=args.test,
         request=args.request,
         kind=args.type,

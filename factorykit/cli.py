@@ -6,6 +6,7 @@ import argparse
 import io
 import os
 import sys
+import threading
 from difflib import get_close_matches
 from importlib import import_module
 
@@ -33,7 +34,8 @@ VERBS = {
 
 def main(arguments: list[str] | None = None) -> int:
     """Exit 0 is good, 1 is a finding, and 2 means that it could not be done."""
-    spawning.end_on_signals()
+    if threading.current_thread() is threading.main_thread():
+        spawning.end_on_signals()
     verb, *rest = (sys.argv[1:] if arguments is None else arguments) or ["--help"]
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
@@ -59,7 +61,8 @@ def main(arguments: list[str] | None = None) -> int:
 def run_verb(verb: str, arguments: list[str]) -> int:
     if verb in ("-h", "--help", "help"):
         print("usage: factorykit VERB ...\n")
-        print(*(f"  {name:<10}{job}" for name, job in VERBS.items()), sep="\n")
+        for name, job in VERBS.items():
+            print(f"  {name:<10}{job}")
         print("\nEach verb has its own --help. To begin: factorykit new my-task --type bugfix")
         return 0
     if verb == "--version":

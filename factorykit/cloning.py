@@ -23,7 +23,8 @@ def keep_whole(root: Path, parts: Iterable[str]) -> None:
     """Add the rules that undo a project's own, in these folders of a task set."""
     folders = [part for part in parts if (root / part).is_dir()]
     while dropped := outermost_ignored(root, folders):
-        if not any([let_in(root / name) for name in dropped]):
+        added = [let_in(root / name) for name in dropped]
+        if not any(added):
             break
     for name in files_in(root, folders):
         path = root / name

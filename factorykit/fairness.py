@@ -79,7 +79,9 @@ def hidden_tests(task: Task) -> dict[str, Path]:
 
 def changed(files: dict[str, Path], baseline: dict[str, Path]) -> dict[str, str]:
     code = {name: path for name, path in files.items() if layouts.is_code(name) and path.is_file()}
-    return {at: text_of(path) for at, path in code.items() if not trees.same(path, baseline.get(at))}
+    return {
+        at: text_of(path) for at, path in code.items() if not trees.same(path, baseline.get(at))
+    }
 
 
 def text_of(path: Path) -> str:

@@ -10,10 +10,9 @@ import sys
 from pathlib import Path
 
 from factorykit import locks
-from factorykit.core import trees
+from factorykit.core import environments, trees
 from factorykit.tasks import Task
 from factorykit.terminal import tell
-from factorykit.workbench import environments
 
 # The list is complete, and a dependency must not bring a release of the project itself.
 PIP = ["-m", "pip", "install", "--no-deps", "--no-input", "--disable-pip-version-check"]

@@ -20,11 +20,19 @@ def furnish(root: Path) -> list[Path]:
     added = [path for path in wanted if not path.exists()]
     if not belongs_to_others(root):
         replace_grader(root)
-    if root / ".gitattributes" in added:
-        lines = ["# Pinned files must keep their bytes on every platform."]
-        lines += [f"/{pattern} -text" for pattern in EXACT]
-        (root / ".gitattributes").write_bytes("\n".join([*lines, ""]).encode())
+    keep_bytes(root / ".gitattributes")
     return [path for path in added if path.exists()]
+
+
+def keep_bytes(attributes: Path) -> None:
+    """Add the rules that a user's own file lacks."""
+    old = attributes.read_bytes() if attributes.exists() else b""
+    rules = [f"/{pattern} -text".encode() for pattern in EXACT]
+    lacking = [rule for rule in rules if rule not in old.splitlines()]
+    if lacking and b"* -text" not in old.splitlines():
+        why = b"# Pinned files must keep their bytes on every platform."
+        lines = [old, why] if old else [why]
+        attributes.write_bytes(b"\n".join([*lines, *lacking, b""]))
 
 
 def grader_is_behind(root: Path) -> bool:

@@ -7,18 +7,13 @@ import json
 import os
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
-from factorykit.core import trees
+from factorykit.core import environments, trees
 from factorykit.files import require_empty
 from factorykit.tasks import Task
-
-if TYPE_CHECKING:
-    from grader import environments
-else:
-    from factorykit.core.grader import environments
 
 
 class Workbench(NamedTuple):
@@ -49,8 +44,12 @@ def of(task: Task) -> Workbench:
     secrets = [task.root / name for name in texts(task.meta.get("repository"))]
     if environment.venv:
         secrets += installed_copies(environment.venv, options.get("modules", []))
-    roots = options.get("roots", [".", "src"] if environment.venv else [])
+    roots = python_roots(task) if environment.venv or "roots" in options else []
     return Workbench(environment, roots, [path for path in secrets if path.exists()])
+
+
+def python_roots(task: Task) -> list[str]:
+    return suite_options(task).get("roots", [".", "src"])
 
 
 def write_workspace(task: Task, folder: Path) -> None:
@@ -62,7 +61,16 @@ def write_workspace(task: Task, folder: Path) -> None:
     if folder.resolve().is_relative_to((task.root / task.spec.baseline).resolve()):
         raise ValueError(f"{folder} is inside the baseline; name a folder outside it")
     brief = trees.File(task.brief().encode(errors="replace"))
-    trees.lay_out(folder, {**baseline, "TASK.md": brief})
+    fill(folder, {**baseline, "TASK.md": brief})
+
+
+def fill(folder: Path, tree: trees.Tree) -> None:
+    """As lay_out, for a folder that may exist already, and may be someone's current one."""
+    draft = folder / f".{os.urandom(4).hex()}.tmp"
+    trees.lay_out(draft, tree)
+    for path in list(draft.iterdir()):
+        path.rename(folder / path.name)
+    draft.rmdir()
 
 
 def suite_options(task: Task) -> dict[str, list[str]]:

@@ -12,7 +12,7 @@ from pathlib import Path
 from shutil import which
 from typing import NamedTuple
 
-from factorykit.workbench import environments
+from factorykit.core import environments
 
 PYTHON = r"(?<![\w./-])(python[\d.]*|py\.?test)(?![\w./-])"
 IN_VENV = r"""(?x) (?: '([^']*) | "([^"]*) | (?<![^\s;&|(])([^\s'";&|(]*) )

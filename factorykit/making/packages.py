@@ -11,9 +11,9 @@ from pathlib import Path
 from typing import Any
 from zipfile import ZipFile, ZipInfo
 
-from factorykit.core import trees
+from factorykit.core import environments, trees
 from factorykit.files import read_json
-from factorykit.workbench import environments, installed_from
+from factorykit.workbench import installed_from
 
 Files = dict[str, trees.File]
 Json = dict[str, Any]  # in npm's formats
@@ -35,7 +35,8 @@ def installed(environment: environments.Environment) -> environments.Versions:
 
 def for_python(venv: Path, repo: Path, modules: list[str], code: Files) -> Files:
     """Every package but pip and the project itself, which must come from the workspace."""
-    lines, files = [], {}
+    lines = []
+    files: Files = {}
     for package in environments.python_packages(venv):
         if is_project(package, repo, modules):
             if needs_description(package, code):
@@ -122,7 +123,9 @@ def locked(node_modules: Path, project: Json) -> Files:
     }
     wanted = environments.wanted_by_npm({name: file.data for name, file in files.items()})
     installed = environments.installed_by_npm(node_modules, wanted)
-    unlisted = [name for name in top_packages(node_modules) if f"node_modules/{name}" not in entries]
+    unlisted = [
+        name for name in top_packages(node_modules) if f"node_modules/{name}" not in entries
+    ]
     return files if installed == wanted and not unlisted else {}
 
 
@@ -134,7 +137,7 @@ def as_installed(node_modules: Path, project: Json) -> Files:
     """A package that no registry has travels with the task."""
     asked = {name: at for key in DEPENDENCIES for name, at in project.get(key, {}).items()}
     listed: Json = {"dependencies": {}, "optionalDependencies": {}}
-    files = {}
+    files: Files = {}
     for name in top_packages(node_modules):
         path = node_modules / name / environments.PACKAGE
         package = read_json(path)

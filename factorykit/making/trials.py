@@ -99,7 +99,9 @@ class Trials:
             raise Unusable(f"{listing(lacking)} of FAIL_TO_PASS does not run and pass with the fix")
         if useless:
             which = listing(sorted(useless))
-            self.draft.warnings.append(f"{which} of PASS_TO_PASS does not pass here, and is left out")
+            self.draft.warnings.append(
+                f"{which} of PASS_TO_PASS does not pass here, and is left out"
+            )
         for test in sorted(fixed.keys() - set().union(*found.values())):
             excluded.setdefault(test, "is in neither of the instance's lists")
 

@@ -7,12 +7,12 @@ from dataclasses import asdict
 from pathlib import Path
 
 from factorykit import options, tasks, verdicts
+from factorykit.core import environments
 from factorykit.installing import Installer
 from factorykit.tasks import Task
 from factorykit.terminal import listing, say, say_json, tell
 from factorykit.validate import reading, trials
 from factorykit.validate.results import Validation
-from factorykit.workbench import environments
 
 
 def configure(parser: ArgumentParser) -> None:

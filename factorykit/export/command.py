@@ -1,0 +1,78 @@
+"""The arguments of `export`, and what it refuses."""
+
+from __future__ import annotations
+
+import re
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from factorykit import installing, options, tasks, workbench
+from factorykit.core import environments
+from factorykit.export import contents
+from factorykit.files import require_empty
+from factorykit.tasks import Task
+from factorykit.terminal import listing, say, say_json, tell
+
+BASE = "docker.io/library/python:{}-slim"
+PYTHON = "3.13"
+
+
+def configure(parser: ArgumentParser) -> None:
+    options.add_task(parser)
+    parser.add_argument("folder", metavar="DIR", type=Path, help="a new or empty folder")
+    parser.add_argument("--to", choices=["docker", "harbor"], required=True, help="the format")
+    parser.add_argument(
+        "--base",
+        metavar="IMAGE",
+        help=f"the image to build on, with Python 3.9 or newer (default: {BASE.format(PYTHON)}, "
+        "or that of the Python with which the task's packages were recorded)",
+    )
+    options.add_json(parser)
+
+
+def main(args: Namespace) -> int:
+    task = tasks.find(args.task)
+    require_empty(args.folder)
+    check_exportable(task, args.folder)
+    base = usual_base(task) if args.base is None else args.base
+    if not re.fullmatch(r"\w[\w.:/@-]*", base):
+        raise ValueError(f"--base takes the name of an image, not {base!r}")
+    workbench.fill(args.folder, contents.package(task, args.to, base))
+    warn_of_what_stays(task)
+    if args.json:
+        say_json({"task": task.id, "to": args.to, "folder": str(args.folder)})
+    else:
+        say(f"Wrote {args.folder}. {args.folder / 'README.md'} has the commands to run it.")
+    return 0
+
+
+def check_exportable(task: Task, folder: Path) -> None:
+    baseline = (task.root / task.spec.baseline).resolve()
+    if folder.resolve().is_relative_to(baseline):
+        raise ValueError(f"{folder} is inside the baseline; name a folder outside it")
+    task.require_pins()
+    for secret in map(Path.resolve, [task.path, task.suite, task.reference]):
+        if secret.is_relative_to(baseline):
+            raise ValueError(
+                f"the baseline holds {secret}, which the agent must not see; move the baseline "
+                "to a folder of its own"
+            )
+
+
+def usual_base(task: Task) -> str:
+    version = installing.python_version(environments.read_lists(task.spec)) or PYTHON
+    if re.fullmatch(r"3\.[0-8]", version):
+        tell(f"warning: the packages are for Python {version}, but the grader needs 3.9 or newer")
+        version = "3.9"
+    return BASE.format(version)
+
+
+def warn_of_what_stays(task: Task) -> None:
+    listed = environments.read_lists(task.spec).get(environments.REQUIREMENTS, b"")
+    local = re.findall(r"@ file://(\S+)", listed.decode(errors="replace"))
+    if paths := task.meta_list("read_only") + local:
+        tell(f"warning: not packaged, so the base image must hold: {listing(paths)}")
+    if names := task.spec.env:
+        tell(f"warning: not packaged, so set them when grading: {listing(names)}")
+    if not task.reference.is_dir():
+        tell(f"warning: {task.id} has no reference, so the package has no solution/")

@@ -1,0 +1,118 @@
+"""The files of a package."""
+
+from __future__ import annotations
+
+import ast
+import json
+from collections.abc import Iterator
+from pathlib import Path
+
+from factorykit import sandboxes
+from factorykit.core import changes, environments, factory, testing, trees
+from factorykit.export import archives, texts
+from factorykit.files import read_json
+from factorykit.tasks import Task
+from factorykit.terminal import tell
+
+Files = dict[str, trees.File]
+
+INSTALLED = Path(__file__).resolve().parents[2]  # the folder that holds factorykit/
+GRADE = "factorykit/export/grade.py"
+UNSEEN = ["factorykit/sandboxes/confine.py"]  # read as text, and so never imported
+EMPTIED = ["factorykit/__init__.py", "factorykit/export/__init__.py"]  # they import all the rest
+
+
+def package(task: Task, to: str, base: str) -> Files:
+    describe = texts.docker if to == "docker" else texts.harbor
+    files = {name: text_file(text) for name, text in describe(task, base).items()}
+    files[".gitattributes"] = text_file("# Pinned files must keep their bytes.\n* -text\n")
+    files |= solution(task)
+
+    # All that goes into the agent's image: what `start` writes, and the lists of packages.
+    workspace: trees.Tree = {**task.baseline(), "TASK.md": text_file(task.brief())}
+    files["environment/workspace.tar"] = archives.pack(workspace)
+    if lists := environments.read_lists(task.spec):
+        files |= {f"environment/packages/{name}": trees.File(lists[name]) for name in lists}
+        if to == "harbor":  # whose verifier is built from another folder
+            files |= {f"tests/packages/{name}": trees.File(lists[name]) for name in lists}
+
+    grader = task_set(task) | program()
+    return files | {f"tests/grader/{name}": file for name, file in grader.items()}
+
+
+def task_set(task: Task) -> Files:
+    """Of this one task, without its reference."""
+    keys, home = read_json(task.path), task.spec.baseline
+    if trees.leaves_root(home + "/") or Path(home).is_absolute():
+        keys["baseline"] = home = "baseline"  # from outside the task set, it has to move in
+    if task.spec.environment:
+        keys["meta"] = image_meta(task)
+    start = "" if task.spec.prefix else f"{home}/"
+    baseline = {start + name: path for name, path in task.baseline().items()}
+
+    # A pinned file inside the baseline arrives with it.
+    pinned = [at for at in task.spec.pins if not baseline.keys() & {at, *trees.folders(at)}]
+    files = {name: trees.read(task.root / name) for name in pinned} | exemptions(task)
+    files[f"tasks/{task.path.stem}.json"] = text_file(json.dumps(keys, indent=2) + "\n")
+    files = {f"set/{name}": file for name, file in files.items()}
+    return files | {"baseline.tar": archives.pack(baseline, [home])}
+
+
+def image_meta(task: Task) -> dict[str, object]:
+    """`meta` is no part of the task's digest, so it can say where the image keeps the packages."""
+    places = {kind.name: f"{texts.PACKAGES}/{kind.name}" for kind in environments.KINDS}
+    return {key: value for key, value in task.meta.items() if key != "repository"} | places
+
+
+def exemptions(task: Task) -> Files:
+    """What the grader would otherwise learn by running the reference."""
+    if not task.reference.is_dir():
+        return {}
+    try:
+        task.require_programs()
+        return testing.exemptions(task.spec, sandboxes.choose("auto", task))
+    except (OSError, ValueError) as error:
+        tell(f"warning: the reference cannot run here, so try it in the image first: {error}")
+        return {}
+
+
+def program() -> Files:
+    """factory.py, and the part of the kit that tidies a workspace as `grade --whole` does."""
+    needed, unread = {*UNSEEN, *EMPTIED}, [GRADE]
+    while unread:
+        found = set(imported_by(unread.pop())) - needed
+        needed |= found
+        unread += found
+    sources = {name: INSTALLED / name for name in sorted(needed)}
+    sources |= {"grade.py": INSTALLED / GRADE, **trees.own_code()}
+    files = {name: trees.File(path.read_bytes()) for name, path in sources.items()}
+    return files | dict.fromkeys(EMPTIED, trees.File(b""))
+
+
+def imported_by(source: str) -> Iterator[str]:
+    """The kit's own files that this one imports."""
+    for node in ast.walk(ast.parse((INSTALLED / source).read_bytes())):
+        if isinstance(node, ast.ImportFrom) and str(node.module).startswith("factorykit"):
+            for alias in node.names:
+                path = f"{node.module}.{alias.name}".replace(".", "/")
+                for place in {path, *trees.folders(path)} - {"."}:
+                    names = [f"{place}.py", f"{place}/__init__.py"]
+                    yield from (name for name in names if (INSTALLED / name).is_file())
+
+
+def solution(task: Task) -> Files:
+    if not task.reference.is_dir():
+        return {}
+    baseline = task.baseline()
+    change = changes.read_change(task.spec, task.reference, baseline)
+    workspace = changes.overlay(baseline, change)
+    if reason := factory.check_scope(task.spec, change, baseline, workspace):
+        raise ValueError(f"the reference is rejected: {reason}; see: factorykit validate")
+    return {
+        "solution/reference.tar": archives.pack(change.written),
+        "solution/solve.sh": text_file(texts.solve_script(change.paths)),
+    }
+
+
+def text_file(text: str) -> trees.File:
+    return trees.File(text.encode(errors="replace"), text.startswith("#!"))

@@ -2,18 +2,17 @@
 
 import importlib.util
 import json
-import os
 import shutil
-import subprocess
 import sysconfig
 import unittest
 import venv
-from pathlib import Path
+from types import SimpleNamespace
 
-from factorykit.new import environments, history, layouts
-from tests.helpers import RIGHT, WRONG, TaskSetCase, kit, python, write
+from factorykit.making import commands, history, ids, layouts
+from tests.helpers import RIGHT, WRONG, python, write
+from tests.repositories import BASE, FIX, OLD, THREE, ZERO, NewCase, RepositoryCase, unit_tests
 
-OLD = "def double(n):\n    return n\n"
+needs_pytest = unittest.skipUnless(importlib.util.find_spec("pytest"), "pytest is not installed")
 UNITTEST = """
     import unittest
     from maths import double
@@ -22,26 +21,6 @@ UNITTEST = """
         def test_zero(self):
             self.assertEqual(double(0), 0)
 """
-
-
-class NewCase(TaskSetCase):
-    def setUp(self):
-        super().setUp()
-        self.root = write(self.tmp / "empty", {})
-
-    def new(self, *arguments, status=0):
-        done = kit("new", *arguments, cwd=self.root)
-        self.assertEqual(done.returncode, status, done.stderr)
-        return done
-
-    def assert_refused(self, says, *arguments):
-        before = sorted(self.root.rglob("*"))
-        self.assertIn(says, self.new(*arguments, status=2).stderr)
-        self.assertEqual(sorted(self.root.rglob("*")), before)
-
-    def assert_valid(self, *arguments):
-        done = kit("validate", *arguments, cwd=self.root)
-        self.assertEqual(done.returncode, 0, done.stdout + done.stderr)
 
 
 class Scaffolds(NewCase):
@@ -61,28 +40,7 @@ class Scaffolds(NewCase):
         self.assert_refused("candidates", "other", "--sandbox", "none")
 
 
-@unittest.skipUnless(shutil.which("git"), "git is not installed")
-class FromGit(NewCase):
-    def setUp(self):
-        super().setUp()
-        self.repo = write(self.tmp / "my repo", {})
-        self.task_file = self.root / "tasks/fix.json"
-        self.git("init", "--quiet")
-
-    def git(self, *arguments):
-        env = {"PATH": os.environ["PATH"], "HOME": str(self.tmp), "GIT_CONFIG_NOSYSTEM": "1"}
-        command = ["git", "-c", "user.name=A", "-c", "user.email=a@example.com", *arguments]
-        subprocess.run(command, cwd=self.repo, env=env, check=True, capture_output=True)
-
-    def commit(self, files):
-        write(self.repo, files)
-        self.git("add", "--all")
-        self.git("commit", "--quiet", "--message", "Multiply by two")
-
-    def arguments(self, command, sandbox="none"):
-        source = ["--from-git", self.repo, "HEAD~1", "HEAD"]
-        return ["fix", *source, "--test", command, "--sandbox", sandbox]
-
+class FromGit(RepositoryCase):
     def install_editable(self):
         """An environment with pytest, a dependency, and both kinds of editable install."""
         venv.create(self.repo / ".venv", symlinks=True)
@@ -99,8 +57,7 @@ class FromGit(NewCase):
         paths = f"{self.repo / 'src'}\n{sysconfig.get_path('purelib')}\nimport finder\n"
         write(site, {"editable.pth": paths, "finder.py": finder, "dependency.py": "THREE = 3\n"})
 
-    @unittest.skipUnless(importlib.util.find_spec("pytest"), "pytest is not installed")
-    @unittest.skipUnless(os.name == "posix", "it needs symbolic links")
+    @needs_pytest
     def test_a_pytest_project_that_is_installed_editable(self):
         (self.repo / "link.txt").symlink_to("data/zero.txt")
         test = """
@@ -133,7 +90,7 @@ class FromGit(NewCase):
         task = json.loads(self.task_file.read_text())
         self.assertEqual(task["fail_to_pass"], ["tests/test_pkg.py::test_three"])
         self.assertEqual(task["pass_to_pass"], ["tests/test_pkg.py::test_zero"])
-        self.assertEqual(task["meta"]["read_only"], [str(self.repo / ".venv")])
+        self.assertEqual(task["meta"]["venv"], str(self.repo / ".venv"))
         self.assertIn("::test_network", (self.root / "acceptance/fix.py").read_text())
         baseline = self.root / "tasks/fix"
         self.assertTrue((baseline / "link.txt").is_symlink())
@@ -183,8 +140,8 @@ class FromGit(NewCase):
 
     def test_a_declared_version_file_that_was_never_built_gets_a_stand_in(self):
         self.commit({"pyproject.toml": 'version_file = "pkg/_v.py"\n', "pkg/__init__.py": ""})
-        tree = history.export(self.repo, "HEAD", self.tmp / "out", [])
-        self.assertIn(b"__version__", history.version_files(self.repo, tree)["pkg/_v.py"].data)
+        tree = history.snapshot(history.Repository(self.repo), "HEAD")
+        self.assertIn(b"__version__", history.version_files(tree, tree)["pkg/_v.py"].data)
 
     def test_commands_as_people_type_them(self):
         own = str(write(self.repo / ".venv", {"pyvenv.cfg": ""}))
@@ -195,18 +152,124 @@ class FromGit(NewCase):
             "source .venv/bin/activate && python3 -m unittest": "python3 -m unittest",
             f"uv run pytest '{self.repo}/tests'": "pytest './tests'",
         }.items():
-            found = environments.find(self.repo, typed, {})
-            self.assertEqual((found.command, found.options), (command, {"venv": own}))
+            found = commands.read(self.repo, typed)
+            self.assertEqual((found.text, str(found.environment.venv)), (command, own))
+
+    def test_extras_beside_a_right_fix_are_set_aside(self):
+        self.make(BASE | {"NEWS.md": "", "bench/run.py": ""}, FIX)
+        extras = {"NEWS.md": "Fixed.", "try_it.py": "", "bench/run.py": "#", "conftest.py": "1/0"}
+        record = self.grade({"maths/__init__.py": RIGHT, **extras})
+        self.assert_accepted(record)
+        self.assertEqual(record["ignored"], sorted(extras))
+
+    def test_the_draft_request_lists_what_the_tests_need(self):
+        self.commit(BASE)
+        test = unit_tests("self.assertEqual(maths.twofold(3), 6)", imports="import maths")
+        self.commit({"maths/__init__.py": RIGHT + "twofold = double", "tests/test_new.py": test})
+        self.new(*self.arguments())
+        self.assertRegex(self.keys()["request"], "^DRAFT.*the name `twofold`")
+
+    @needs_pytest
+    def test_ids_that_hold_a_time_an_address_or_a_path_still_count(self):
+        test = """
+            import datetime, pathlib, time, pytest
+            from maths import double
+            @pytest.mark.parametrize("n", [time.time_ns(), 1])
+            def test_time(n): assert double(n) == n + n
+            @pytest.mark.parametrize("text", [datetime.date.today().isoformat()])
+            def test_day(text): assert double(text) == text + text
+            @pytest.mark.parametrize("text", [str(pathlib.Path(__file__).resolve())])
+            def test_path(text): assert double(text) == text + text
+        """
+        made = self.make(BASE, FIX | {"tests/test_ids.py": test}, command="python -m pytest")
+        names = [test.partition("::")[2] for test in made["fail_to_pass"]]
+        expected = ["test_day[*]", "test_path[tests/test_ids.py]", "test_time[*]", "Double::test_1"]
+        self.assertEqual(names, expected)
+        self.assertEqual(self.kit("pin").stdout, "fix: nothing changed\n")
+        self.assertEqual(self.alone().returncode, 0)
+
+    @needs_pytest
+    def test_doctests_count_in_text_files_and_are_named_in_modules(self):
+        example = ">>> from maths import double; double(4)\n8\n"
+        settings = {"pytest.ini": "[pytest]\naddopts = --doctest-modules --doctest-glob='*.rst'"}
+        fix = {"maths/__init__.py": f'"""\n{example}"""\n{RIGHT}', "usage.rst": example}
+        made = self.make(BASE | settings, fix, command="python -m pytest")
+        self.assertEqual(made["fail_to_pass"], ["usage.rst::usage.rst"])
+        self.assertIn("doctests in maths/__init__.py do not count", " ".join(made["warnings"]))
+        self.assert_rejected(self.grade({"usage.rst": ">>> 1\n1\n"}))
+
+    def test_a_submodule_is_taken_along_or_named_as_missing(self):
+        library = write(self.tmp / "library", {})
+        self.git("init", "--quiet", cwd=library)
+        self.commit({"factors.py": "TWO = 2"}, library)
+        self.git("-c", "protocol.file.allow=always", "submodule", "add", str(library), "vendor")
+        code = "from vendor.factors import TWO\ndef double(n): return n * TWO"
+        self.make(BASE, FIX | {"maths/__init__.py": code})
+        self.assertEqual((self.root / "tasks/fix/vendor/factors.py").read_text(), "TWO = 2")
+        self.git("submodule", "deinit", "--all")
+        self.assert_refused("a submodule is missing: vendor", *self.arguments(id="other"))
+
+    def test_a_new_link_among_the_tests_is_pinned_as_its_target(self):
+        self.commit(BASE | {"samples/three.txt": "3"})
+        (self.repo / "tests/samples").symlink_to("../samples")
+        check = 'self.assertEqual(double(int(open("tests/samples/three.txt").read())), 6)'
+        self.make(FIX | {"tests/test_maths.py": unit_tests(check)})
+        self.assertIn("acceptance/fix/tests/samples/three.txt", self.keys()["acceptance_files"])
+
+    def test_a_set_survives_git_add_commit_and_clone(self):
+        tracked = {"a [1].log": "", "data/b.log": "", "out/deep/c.txt": "", "tests/d.log": ""}
+        self.commit(BASE | tracked | {"dos.txt": b"a\r\n", "run.bat": "a\n"})
+        rules = {".gitignore": "*.log\nout/\n.*", "tests/.gitignore": "*.log"}
+        write(self.repo, rules | {".gitattributes": "* text=auto\n*.bat text eol=crlf"})
+        self.git("add", "--force", ".gitattributes", *rules)
+        write(self.root, {".gitattributes": "* text=auto"})
+        self.make({}, FIX | {"tests/test_dos.py": unit_tests(ZERO, THREE).encode() + b"#\r\n"})
+        write(self.root, {"tasks/fix/out/new.pyc": ""})
+        self.git("init", "--quiet", cwd=self.root)
+        self.commit({}, self.root)
+        self.git("-c", "core.autocrlf=true", "clone", "--quiet", "empty", "clone", cwd=self.tmp)
+        self.root = self.tmp / "clone"
+        self.assertEqual(self.alone().returncode, 0)
+        self.assertFalse((self.root / "tasks/fix/out/new.pyc").exists())
+
+    def test_validate_warns_of_what_the_sets_own_gitignore_drops(self):
+        self.make(BASE | {"old.log": ""}, FIX)
+        self.git("init", "--quiet", cwd=self.root)
+        write(self.root, {".gitignore": "*.log"})
+        self.assertIn("warning: git ignores tasks/fix/old.log", self.assert_valid().stdout)
+        self.git("add", "--force", "tasks", cwd=self.root)
+        self.assertNotIn("git ignores", self.assert_valid().stdout)
+
+    def test_what_a_killed_command_left_is_replaced(self):
+        write(self.root, {".fix.unfinished": "", "tasks/fix/half.py": ""})
+        self.make(BASE, FIX)
+        self.assertEqual(self.alone().returncode, 0)
+        self.assertFalse((self.root / ".fix.unfinished").exists())
+
+
+class Ids(unittest.TestCase):
+    def test_patterns_cover_only_ids_that_vary(self):
+        task = SimpleNamespace(meta={"venv": "/my/env"})
+        steady = ["a.py::test_a[1]", "adds 2 and 2", "a.py::test_b[/my/env/bin/python]"]
+        first = [*steady, "ends at 17:01 sharp", "T.test_17", "a.py::test_c[0x7f]", "sometimes"]
+        second = [*steady, "ends at 17:02 sharp", "T.test_18", "a.py::test_c[0x8f]"]
+        expected = ["T.test_*", "a.py::test_b[*]", "a.py::test_c[*]", "ends at * sharp"]
+        self.assertEqual(ids.varying([first, second], task), expected)
+
+    def test_a_data_sets_spellings(self):
+        ours = ["tests/app/tests.py::Forms::test_a", "t.py::test_b[x y]", "t.py::test_c"]
+        given = ["test_a (app.tests.Forms)", "t.py::test_b[x", "test_c", "test_d"]
+        found = [sorted(tests) for tests in ids.respell(given, ours).values()]
+        self.assertEqual(found, [*([test] for test in ours), []])
 
 
 class Layouts(unittest.TestCase):
     def test_tests_are_told_from_source(self):
         tests = {"tests/data/a.json", "pkg/test_a.py", "testing/util.py", "pkg/x/testdata/b"}
         source = {"pkg/__init__.py", "pkg/test/__init__.py", "pkg/test/client.py", "pkg/latest.py"}
-        tree = {name: Path("absent", name) for name in {*tests, *source, "tox.ini", "run.sh"}}
-        self.assertEqual(
-            layouts.task_side(tree, ["sh", "./run.sh"]), (tests, {"tox.ini", "run.sh"})
-        )
+        names = {*tests, *source, "tox.ini", "run.sh"}
+        side = layouts.task_side(names, ["sh", "./run.sh"], lambda names: {})
+        self.assertEqual(side, (tests, {"tox.ini", "run.sh"}))
 
     def test_modules_under_test(self):
         sources = {"src/ns/pkg/__init__.py", "src/ns/pkg/a.py", "src/one.py", "setup.py"}

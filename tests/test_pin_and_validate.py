@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 
+from factorykit import sets
 from tests.helpers import BASELINE, RIGHT, SOURCE, SUITE, WRONG, TaskSetCase, call, write
 from tests.test_factory import with_test
 
@@ -83,6 +84,25 @@ class Validate(AuthorCase):
         done = self.kit("validate", "double")
         self.assertEqual(done.returncode, 0)
         self.assertRegex(done.stdout, r"(?s)double: valid.*wrong-square.*protection: plain")
+
+    def test_verbose_prints_what_held_and_each_verdict(self):
+        self.task(fail_to_pass=["Double.test_two", "Double.test_three"])
+        write(self.solutions, {f"wrong-square/{SOURCE}": WRONG, f"wrong-not/{SOURCE}": RIGHT})
+        said = self.kit("validate", "-v").stdout
+        self.assertIn("ok: wrong-square is rejected", said)
+        self.assertIn("graded: wrong-square: REJECT, score 0", said)
+        self.assertIn("graded: reference: ACCEPT, score 1", said)
+        self.assertNotIn("ok: wrong-not", said)
+        self.assertNotIn("ok:", self.kit("validate").stdout)
+
+    def test_a_copy_of_the_grader_that_is_behind_is_a_warning(self):
+        self.task()
+        sets.furnish(self.root)
+        self.assertNotIn("behind", self.kit("validate").stdout)
+        write(self.root, {"grader/scores.py": "# older"})
+        done = self.kit("validate")
+        self.assertEqual(done.returncode, 0)
+        self.assertRegex(done.stdout, "warning: .* behind .* factorykit pin double")
 
     def test_a_stale_pin_a_draft_and_no_reference(self):
         self.task(request="DRAFT: fix it")

@@ -32,6 +32,9 @@ OFFERED = [
     r"\b(?:opts|options|config|settings)\??\.(\w+)",
 ]
 KEYWORDS = {"if", "for", "while", "switch", "catch", "function", "constructor", "default"}
+# A test's `.values()` is most likely a dict's. Such a use is kept with its dot, and meets only a
+# method of the reference.
+BUILT_IN = {name for kind in (str, bytes, list, dict, set, int) for name in dir(kind)}
 PARSING = threading.Lock()  # catch_warnings is not safe in threads
 
 
@@ -58,7 +61,8 @@ def unstated(task: Task) -> list[str]:
     tests = read(changed(hidden_tests(task), baseline))
 
     used = tests.used | {word for text in tests.strings for word in dotted_name(text)}
-    names = {name for name in used & reference.offered if not name.startswith("__")}
+    names = {name.lstrip(".") for name in used & reference.offered}
+    names = {name for name in names if not name.startswith("__")}
     wanted = {f"the name `{name}`": [name] for name in sorted(names)}
     for wording in sorted(set(shared_wordings(tests.strings, reference.strings)) - names):
         wanted[f'the wording "{wording}"'] = words_of(wording)
@@ -127,9 +131,10 @@ def parse(text: str) -> ast.Module | None:
 def read_python(module: ast.Module, words: Words) -> None:
     nodes = list(ast.walk(module))
     comments = {id(node.value) for node in nodes if isinstance(node, ast.Expr)}
+    imported = {node.asname or node.name for node in nodes if isinstance(node, ast.alias)}
     for node in nodes:
         words.offered.update(offered_by(node))
-        words.used.update(used_by(node))
+        words.used.update(used_by(node, imported))
         is_text = isinstance(node, ast.Constant) and id(node) not in comments
         if is_text and isinstance(value := getattr(node, "value", None), str):
             words.strings.add(value)
@@ -138,6 +143,8 @@ def read_python(module: ast.Module, words: Words) -> None:
 def offered_by(node: ast.AST) -> Iterator[str]:
     if isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)):
         yield node.name
+    if isinstance(node, ast.ClassDef):
+        yield from (f".{part.name}" for part in node.body if isinstance(part, ast.FunctionDef))
     if isinstance(node, ast.arg):
         yield node.arg
     if isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Store):
@@ -149,9 +156,13 @@ def offered_by(node: ast.AST) -> Iterator[str]:
                 yield from (name.id for name in names if isinstance(name.ctx, ast.Store))
 
 
-def used_by(node: ast.AST) -> Iterator[str]:
+def used_by(node: ast.AST, imported: set[str]) -> Iterator[str]:
     if isinstance(node, ast.Attribute):
-        yield node.attr
+        is_of_import = isinstance(node.value, ast.Name) and node.value.id in imported
+        if is_of_import or node.attr not in BUILT_IN:
+            yield node.attr
+        else:
+            yield f".{node.attr}"
     if isinstance(node, ast.keyword) and node.arg:
         yield node.arg
     if isinstance(node, ast.alias):

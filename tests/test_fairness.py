@@ -46,6 +46,12 @@ class Unstated(TaskSetCase):
         write(self.root, {"product/README": "The key is `twofold`."})
         self.assertEqual(self.unstated(*files, request), [])
 
+    def test_a_method_of_a_built_in_type_counts_only_where_it_can_be_the_references(self):
+        code = "def encode(): ...\ndef title(): ...\nclass A:\n    def clear(self): ..."
+        test = "import maths\n'a'.encode(), maths.title(), made().clear()"
+        found = self.unstated({SOURCE: code}, {"test_a.py": test})
+        self.assertEqual(found, ["the name `clear`", "the name `title`"])
+
     def test_a_new_module(self):
         files = {"product/exact.py": ""}, {"test_a.py": "import product.exact"}
         self.assertEqual(self.unstated(*files), ["the name `exact`"])

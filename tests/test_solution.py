@@ -21,7 +21,7 @@ class Solution(TaskSetCase):
         self.task()
         self.assertIn("no reference", call("solution", "double", "--patch", cwd=self.root).stderr)
         write(self.root, {"product/old.txt": "a\n"})
-        written = {SOURCE: RIGHT, "product/a b.txt": "\tno end", "product/empty.py": ""}
+        written = {SOURCE: RIGHT, "product/a b.txt": "no\tend", "product/empty.py": ""}
         write(self.root / "candidates/double/reference", written | {".deleted": "product/old.txt"})
         patch = kit("solution", "double", "--patch", cwd=self.root).stdout
         self.assertIn("-    return n\n+    return 2 * n\n", patch)

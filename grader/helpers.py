@@ -21,7 +21,7 @@ IMPORT = re.compile(rb"(from|import).*\bsupport\b")
 # All that the runner needs for a suite that calls no helper.
 BARE = ["__init__.py", "blame.py", "deadlines.py", "inprocess/__init__.py"]
 BARE += [f"inprocess/{name}.py" for name in ("plain", "cases", "notes", "limits")]
-BARE += [f"inprocess/{name}.py" for name in ("asserts", "equality", "decoys")]
+BARE += [f"inprocess/{name}.py" for name in ("asserts", "bodies", "equality", "decoys")]
 
 Needed = Literal["none", "some", "structure"]
 

@@ -89,8 +89,8 @@ def judge(case: Element) -> tuple[str, str]:
 
 
 def with_cause(message: str, details: str) -> str:
-    """Add the exception that pytest marks with an E, at the end of a long traceback."""
-    causes = re.findall(r"^E +([\w.]+(?:Error|Exception)\b.*)", details, re.MULTILINE)
+    """Add the exception that ends a long traceback. pytest marks it with an E."""
+    causes = re.findall(r"^(?:E +)?([\w.]+(?:Error|Exception)\b.*)", details, re.MULTILINE)
     return f"{message}: {causes[-1]}" if causes else message
 
 

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import ast
 import operator
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from importlib.machinery import SourceFileLoader
 from types import CodeType
 
-from . import equality
+from . import bodies, equality
+from .cases import statements
 from .notes import RUN
 
 __unittest = True  # unittest and pytest leave this module's frames out of a traceback
@@ -72,21 +73,16 @@ class Equalities(ast.NodeTransformer):
         return node  # the inherited method is slow
 
 
-def statements(parent: ast.AST) -> Iterator[ast.AST]:
-    """Quicker than ast.walk, which would visit every expression too."""
-    for field in ("body", "orelse", "finalbody", "handlers", "cases"):
-        for node in getattr(parent, field, ()):
-            yield node
-            yield from statements(node)
-
-
-def rewrite(module: ast.Module, asserts: bool = True) -> None:
+def rewrite(module: ast.Module, path: str, asserts: bool = True) -> None:
+    """pytest rewrites the `asserts` itself."""
     for node in statements(module):
         if isinstance(node, ast.Assert) and asserts:
             rewrite_assert(node)
         elif isinstance(node, ast.Expr) and is_assert_true(node.value):
             Equalities().visit(node)
-    import_helper(module)
+    bodies.mark(module, path)
+    import_helper(module, __name__, "compare", HELPER)
+    import_helper(module, bodies.__name__, "finish", bodies.HELPER)
 
 
 def rewrite_assert(node: ast.Assert) -> None:
@@ -101,21 +97,19 @@ def is_assert_true(node: ast.expr) -> bool:
     return isinstance(node, ast.Call) and getattr(node.func, "attr", "") == "assertTrue"
 
 
-def import_helper(module: ast.Module) -> None:
+def import_helper(module: ast.Module, home: str, name: str, alias: str) -> None:
     """After the docstring and the imports from __future__, which must come first."""
     for index, node in enumerate(module.body):
         is_docstring = index == 0 and ast.get_docstring(module, clean=False) is not None
         if not is_docstring and getattr(node, "module", "") != "__future__":
-            statement = ast.ImportFrom(__name__, [ast.alias("compare", HELPER)], 0)
+            statement = ast.ImportFrom(home, [ast.alias(name, alias)], 0)
             module.body.insert(index, ast.fix_missing_locations(ast.copy_location(statement, node)))
             return
 
 
 def compile_tests(source: bytes, path: str) -> CodeType:
-    if not any(word in source for word in (b"assert ", b"assert(", b"assertTrue")):
-        return compile(source, path, "exec", dont_inherit=True)
     module = ast.parse(source, path)
-    rewrite(module)
+    rewrite(module, path)
     return compile(module, path, "exec", dont_inherit=True)
 
 

@@ -1,7 +1,8 @@
-"""Finding unittest's test cases."""
+"""Finding unittest's test cases, and the statements in them."""
 
 from __future__ import annotations
 
+import ast
 from collections.abc import Iterator
 from unittest import BaseTestSuite, TestCase
 
@@ -17,3 +18,11 @@ def flatten(suite: BaseTestSuite | TestCase) -> Iterator[TestCase]:
 def whole_test(test: TestCase) -> TestCase:
     """A subtest counts towards its test."""
     return test.test_case if hasattr(test, "_subDescription") else test  # type: ignore[attr-defined]
+
+
+def statements(parent: ast.AST) -> Iterator[ast.AST]:
+    """Quicker than ast.walk, which would visit every expression too."""
+    for field in ("body", "orelse", "finalbody", "handlers", "cases"):
+        for node in getattr(parent, field, ()):
+            yield node
+            yield from statements(node)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import os
 import sys
 import unittest
@@ -54,16 +55,37 @@ def fail_if_all_do(attempts: Iterable[Attempt]) -> None:
     raise failure
 
 
-def mock_claims() -> list[Attempt]:
+def built_ins() -> None:
+    """Tests lean on these as they do on assertions."""
+    claims = [
+        math.isclose(0.5, 0.75),
+        abs(0.5 - 0.75) < 0.01,
+        round(0.5 - 0.75, 2) == 0,
+        all([False]),
+        any([False]),
+        isinstance(1, str),
+        sorted([1]) == sorted([2]),
+    ]
+    if True not in claims:
+        raise AssertionError
+
+
+def shared_claims() -> list[Attempt]:
+    """Those for any runner."""
     mock = sys.modules.get("unittest.mock")
     if mock is None:
-        return []
+        return [built_ins]
     unused = mock.Mock()
-    return [unused.assert_called_once, unused.assert_called_with, unused.assert_called_once_with]
+    return [
+        built_ins,
+        unused.assert_called_once,
+        unused.assert_called_once_with,
+        unused.assert_called_with,
+    ]
 
 
 def assertions(self: unittest.TestCase) -> None:
-    attempts = mock_claims()
+    attempts = shared_claims()
     attempts += [partial(getattr(self, name), *values) for name, values in FALSE_CLAIMS.items()]
     attempts += [partial(self.assertEqual, *values) for values in NEVER_EQUAL]
     fail_if_all_do(attempts)

@@ -13,7 +13,7 @@ from functools import wraps
 from types import CodeType, ModuleType
 from unittest import TestCase, TestSuite
 
-from . import asserts, equality
+from . import asserts, bodies, equality
 from .cases import flatten, whole_test
 from .notes import RUN, Allowance
 
@@ -28,8 +28,9 @@ NAME_ORDER = "plain test functions run in name order, not as written: {} ran bef
 class Reporter(unittest.TestResult):
     """Only addSuccess reports a pass."""
 
-    def __init__(self) -> None:
+    def __init__(self, path: str) -> None:
         super().__init__()
+        self.path = path
         self.allowance = Allowance()
         self.said: set[tuple[str, str]] = set()
         self.decoys: list[str] = []
@@ -68,6 +69,9 @@ class Reporter(unittest.TestResult):
 
     def addSuccess(self, test: TestCase) -> None:
         self.note("passed", test)
+        if self.decoys:
+            bodies.check(self.path, name_of(test))
+            bodies.check_assertions(test)
 
     def addSkip(self, test: TestCase, reason: str) -> None:
         self.note("skipped", test, reason)
@@ -98,7 +102,7 @@ class Suite:
         with open(path, "rb") as file:
             self.code = asserts.compile_tests(file.read(), path)
         self.written = list(written_tests(self.code))
-        self.reporter = Reporter()
+        self.reporter = Reporter(path)
         self.decoys = None
         if not is_isolated:
             from .decoys import Decoys

@@ -43,7 +43,7 @@ def claims() -> list[decoys.Attempt]:
 
 
 def assertions() -> None:
-    decoys.fail_if_all_do([*decoys.mock_claims(), *claims()])
+    decoys.fail_if_all_do([*decoys.shared_claims(), *claims()])
 
 
 class PytestDecoys:

@@ -11,8 +11,9 @@ from typing import Any  # for pytest's objects, whose types differ from one vers
 
 import pytest
 from _pytest.assertion.rewrite import AssertionRewriter
+from _pytest.unittest import TestCaseFunction
 
-from . import asserts, command, limits
+from . import asserts, bodies, command, limits
 from .notes import RUN, Allowance
 from .pytest_decoys import PytestDecoys
 
@@ -27,7 +28,7 @@ def watch_rewriter() -> None:
 
     def run_watched(self: Any, module: ast.Module) -> None:
         if self.module_path in RUN.test_files:
-            asserts.rewrite(module, asserts=False)
+            asserts.rewrite(module, self.module_path, asserts=False)
             self.visit_Compare = watched(self, self.visit_Compare)
             self.generic_visit = watched(self, self.generic_visit)  # as for a comprehension
         run(self, module)
@@ -52,6 +53,7 @@ command.begin()
 watch_rewriter()
 decoys = PytestDecoys()
 allowance = Allowance()
+stages: list[str] = []  # of the running test: "called", and the outcome of each report
 limit = limits.Limit(RUN.test_seconds) if RUN.test_seconds else None
 
 
@@ -78,10 +80,14 @@ def pytest_runtest_protocol(item: Any) -> Wrapper:
     RUN.test = item.nodeid
     if limit:
         limit.start(item.nodeid)
+    stages.clear()
     yield
     RUN.leave_if_forked()
     if limit:
         limit.stop()
+    if set(stages) == {"called", "passed"}:
+        name = ".".join(item.nodeid.partition("[")[0].split("::")[1:])
+        bodies.check(str(getattr(item, "path", "")), name)
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -91,16 +97,21 @@ def pytest_runtest_setup(item: Any) -> None:
 
 
 @pytest.hookimpl(hookwrapper=True)
-def pytest_runtest_call() -> Wrapper:
+def pytest_runtest_call(item: Any) -> Wrapper:
+    stages.append("called")
     before = os.getpid()  # not the first process's: pytest-forked runs each test in a child
     outcome = yield
     if os.getpid() != before:
-        RUN.leave_if_forked(outcome.excinfo[1] if outcome.excinfo else None)
+        caught = [info.value for info in getattr(item, "_excinfo", None) or []]  # by unittest
+        RUN.leave_if_forked(outcome.excinfo[1] if outcome.excinfo else next(iter(caught), None))
+    if isinstance(item, TestCaseFunction):
+        bodies.check_assertions(item._testcase)
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_runtest_logreport(report: Any) -> None:
     """Thousands of long failures would make a report too large to read."""
+    stages.append(report.outcome)
     if report.failed:
         is_spent = allowance.spent >= allowance.TOTAL
         text = allowance.shorten(str(report.longrepr))

@@ -9,7 +9,7 @@ import unittest
 from collections.abc import Iterator
 from xml.etree import ElementTree
 
-from . import command, limits
+from . import bodies, command, limits
 from .cases import flatten, whole_test
 from .decoys import Decoys
 from .notes import RUN, Allowance
@@ -38,6 +38,10 @@ class Result(unittest.TextTestResult):
     def addSuccess(self, test: unittest.TestCase) -> None:
         super().addSuccess(test)
         self.passes.append((test, ""))
+        module = type(test).__module__
+        path = getattr(sys.modules.get(module), "__file__", "")
+        bodies.check(path, test.id().removeprefix(module + "."))
+        bodies.check_assertions(test)
 
     def _exc_info_to_string(self, err: tuple[type, BaseException, object], test: object) -> str:
         RUN.leave_if_forked(err[1])

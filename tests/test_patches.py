@@ -85,6 +85,11 @@ class Repairs(PatchCase):
             self.assertEqual(found, WITH_TWO, ending)
         self.assertEqual(self.read(f"{HEAD}@@ -1,9 +1,9 @@\n{TWO}\nThat is all.\n"), WITH_TWO)
 
+    def test_each_file_may_have_a_fence_of_its_own(self):
+        second = "--- a/other \n+++ b/other \n@@\n-b\n+c\n"
+        found = self.read(f"```diff\n{HEAD}@@\n{TWO}```\nAnd:\n```diff\n{second}```")
+        self.assertEqual(found, {**WITH_TWO, "other": "a\nc\n"})
+
     def test_lines_that_look_like_headers_or_lists(self):
         self.baseline({"poem": "-- a\n\n b\n- \nc\n"})
         found = self.read(f"{HEAD}@@ -1,2 +1,2 @@\n--- a\n+++ A\n\n- b\n-- \n c\n")
@@ -145,7 +150,12 @@ class NoGuesses(PatchCase):
 
     def test_what_follows_a_sound_beginning_is_never_dropped(self):
         sound = f"{HEAD}@@ -1,4 +1,4 @@\n{TWO}"
-        for rest in ["-vier\n+4\n", "# and so on\n-five\n+5\n", "\n+5\n-fünf\n"]:
+        for rest in [
+            "```\nAlso:\n```diff\n-five\n+5\n```\n",
+            "-vier\n+4\n",
+            "# and so on\n-five\n+5\n",
+            "\n+5\n-fünf\n",
+        ]:
             self.assert_refused(sound + rest, "does not match poem")
 
     def test_added_lines_that_lost_their_sign(self):

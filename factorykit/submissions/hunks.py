@@ -17,6 +17,7 @@ NUMBERS = re.compile(rb"@@+ *-(\d{1,9})(?:,(\d{1,9}))? +\+\d+(?:,(\d{1,9}))?")
 BULLET = re.compile(rb"[-+] \S")
 RULE = re.compile(rb"--+ ?\r?\n")  # above a mail's signature, or across a page
 FENCE = b"```"
+DIFF_BLOCK = re.compile(rb"```(diff|patch)")
 
 
 class Line(NamedTuple):
@@ -139,6 +140,8 @@ def end_by_content(body: list[bytes], counted: int | None, source: Source) -> in
     """Past the last line that could be a change. Text in between must then be in the file."""
     end = counted or 0
     after_remark = False
+    blocks = [index for index, line in enumerate(body[:-1], 1) if DIFF_BLOCK.match(line)]
+    last_block = max(blocks, default=0)
     for index in range(end, len(body)):
         line = body[index]
         if line.startswith((REMOVED, ADDED)):
@@ -146,7 +149,7 @@ def end_by_content(body: list[bytes], counted: int | None, source: Source) -> in
             if not is_remark(body[index : index + 2], source, after_remark, is_apart):
                 end = index + 1
         elif not is_context(line) and not source.has(line):
-            if line.startswith(FENCE) and source.lines:
+            if line.startswith(FENCE) and source.lines and index >= last_block:
                 break
             after_remark = True
     if end == counted:

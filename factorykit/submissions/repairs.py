@@ -86,7 +86,7 @@ class Repair:
 
     def section(self, old_line: bytes, new_line: bytes) -> None:
         """The hunks of one file become a single one that replaces all of its lines."""
-        self.output += [old_line, new_line]
+        self.output += [line.rstrip(b" \n") + b"\n" for line in (old_line, new_line)]
         old, new = self.name(old_line), self.name(new_line)
         data = self.content(old, new)
         source = Source(data or b"")

@@ -49,7 +49,9 @@ class Lead(Contents):
 
     def test_a_rate_won_on_easier_tasks_is_no_lead(self):
         experiment(self.runs, {"a": "AAR????", "b": "AAAARRR"})
-        self.assertRegex(self.lead(), "^a has .* different tasks.* b is ahead by 0.33")
+        self.assertRegex(
+            self.lead(), "^a has .* what was measured.* different tasks.* b is ahead by 0.33"
+        )
         self.assertIn("planned (4 not measured), the rate is 0.29 for a", self.lead())
 
     def test_no_task_in_common(self):
@@ -117,6 +119,10 @@ class Endings(Contents):
         self.runs = self.run_dir
         self.assertRegex(self.printed(), r"2 tests did not run; SyntaxError.*maths.py, line 1\)")
         self.assertIn("did not run: Double.test_two, Double.test_three", self.shown(self.runs))
+
+    def test_long_test_names_are_counted_rather_than_cut(self):
+        graded(self.runs / "ann", False, failing=[letter * 120 for letter in "abcd"])
+        self.assertIn(f"passed {'a' * 120} and 3 more", self.printed())
 
     def test_the_graders_hints_are_passed_on(self):
         suite(graded(self.runs / "ann", False), hints=["code.py loses to the standard module"])

@@ -156,8 +156,9 @@ class Page(SavedRunsCase):
         browser.click("#run dd", times=2)
         self.assertEqual(browser.ask(f"[{IS_OPEN}, getSelection().isCollapsed]"), [True, False])
         browser.drag(outside, browser.middle(".verdict"))
-        browser.mouse("mousePressed", outside, 2)  # the second half of a double click on a link
-        browser.mouse("mouseReleased", outside, 2)
+        for place in (outside, browser.middle("#close")):
+            browser.mouse("mousePressed", place, 2)  # the second half of a double click on a link
+            browser.mouse("mouseReleased", place, 2)
         self.assertTrue(browser.ask(IS_OPEN))
         browser.click(outside)
         self.assertFalse(browser.ask(IS_OPEN))

@@ -58,8 +58,11 @@ def victory(best: Condition, second: Condition) -> str:
     winner, runner_up = labelled(best), labelled(second)
     if best.label and best.label == second.label:
         winner, runner_up = best.name, f"{second.name} [both {best.label}]"
+    only_measured = ""
+    if words.rates_differ(best) and (best.rate_of_planned or 0) < (second.rate_of_planned or 0):
+        only_measured = " on what was measured"
     return (
-        f"{winner} has the highest pass rate: {share(best.rate)}, "
+        f"{winner} has the highest pass rate{only_measured}: {share(best.rate)}, "
         f"against {share(second.rate)} for {runner_up}."
     )
 

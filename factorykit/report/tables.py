@@ -15,6 +15,7 @@ from factorykit.spending import TOKENS, describe
 from factorykit.terminal import listing
 
 LONGEST_CELL = 300
+LONG_NAMES = 100  # characters that the names of three failing tests may take
 Cells = dict[str, str]  # one row, by the heading of each column
 
 
@@ -51,16 +52,21 @@ def result(row: Row) -> Cells:
 
 def why(row: Row) -> Cells:
     return {
-        "remarks": "; ".join(remarks(row))[:LONGEST_CELL],
-        "what failed": what_failed(row)[:LONGEST_CELL],
+        "remarks": clip("; ".join(remarks(row))),
+        "what failed": clip(what_failed(row)),
     }
+
+
+def clip(text: str) -> str:
+    return text if len(text) <= LONGEST_CELL else f"{text[:LONGEST_CELL]}..."
 
 
 def what_failed(row: Row) -> str:
     if row.tampered or not row.failing:
         return "; ".join(row.reasons).replace("failed_pin", "failed pin")
     if not row.tests_not_run:
-        return listing(row.failing, 3)
+        short = sum(map(len, row.failing[:3])) <= LONG_NAMES
+        return listing(row.failing, 3 if short else 1)
     not_run = f"{plural(row.tests_not_run, 'test')} did not run"
     return f"{not_run}; {row.message}" if row.message else not_run
 
@@ -93,7 +99,7 @@ def flags(rows: list[Row]) -> Table:
             "name": row.name,
             "kind": flag["kind"],
             "where": f"{flag['path']}:{flag['line']}",
-            "text": flag["text"].strip()[:LONGEST_CELL],
+            "text": clip(flag["text"].strip()),
         }
         for row in rows
         for flag in row.flags
@@ -229,7 +235,7 @@ def own_tests(conditions: list[Condition]) -> Table:
 
 def failing_tests(tests: list[FailingTest]) -> Table:
     rows = [
-        {"test": one.test, "task": one.task, "did not pass": f"{one.failed} of {one.ran}"}
+        {"test": one.test, "did not pass": f"{one.failed} of {one.ran}", "task": one.task}
         for one in tests
     ]
     return Table("Hidden tests that fail most", rows)

@@ -129,7 +129,9 @@ function stepThroughRuns(direction) {
 }
 
 function setUpDialog() {
-  byId("close").addEventListener("click", () => dialog.close());
+  byId("close").addEventListener("click", ({ detail }) => {
+    if (detail < 2) dialog.close(); // not for a double click on a mark that lay under the button
+  });
   byId("previous").addEventListener("click", () => stepThroughRuns(-1));
   byId("next").addEventListener("click", () => stepThroughRuns(1));
   dialog.addEventListener("close", () => {

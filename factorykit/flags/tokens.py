@@ -7,14 +7,17 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator
+from itertools import islice
 from typing import NamedTuple, Union
 
 Value = Union[str, float]
 
+MOST = 200_000  # tokens of a file; a megabyte of ordinary code has fewer
 END = "\n"  # of a statement
 OPENERS = ("(", "[", "{")
 CLOSERS = (")", "]", "}")
-QUOTED = r""" "(?:\\.|[^"\\\n])*" | '(?:\\.|[^'\\\n])*' """
+# A closing quote is optional: looking for it again from each later quote would be quadratic.
+QUOTED = r""" "(?:\\.|[^"\\\n])*"? | '(?:\\.|[^'\\\n])*'? """
 REST = r"""
     | (?P<number> 0[xX][\da-fA-F_]+ | \d[\d_]* (?:\.\d*)? (?:[eE][+-]?\d+)? | \.\d+ )
     | (?P<word> [\w$]+ )
@@ -28,7 +31,7 @@ PYTHON = re.compile(
 JAVASCRIPT = re.compile(
     rf"""(?P<skipped> //[^\n]* | /\*.*?(?:\*/|\Z) )
     | (?P<pattern> (?: (?<=[(,=]) | (?<=[(,=][ ]) ) /(?:\\.|[^/\\\n])+/ )
-    | (?P<text> `(?:\\.|[^`\\])*` | {QUOTED} ) {REST}""",
+    | (?P<text> `(?:\\.|[^`\\])*`? | {QUOTED} ) {REST}""",
     re.VERBOSE | re.DOTALL,
 )
 # What follows such a line is the builder's own trial, which importing the file does not run.
@@ -52,7 +55,8 @@ def is_readable(name: str) -> bool:
 
 
 def read(name: str, source: str) -> list[Token]:
-    found = list(scan(source, PYTHON if is_python(name) else JAVASCRIPT))
+    language = PYTHON if is_python(name) else JAVASCRIPT
+    found = list(islice(scan(source, language), MOST))
     texts = [END, *(token.text for token in found), END]
     return [
         token

@@ -80,7 +80,7 @@ class Matcher:
 
         self.by_exact = index(self.exact_keys())
         self.by_loose = index(self.loose_keys())
-        self.by_turned = index(self.turned_keys())
+        self.by_canvas_name = index([*self.loose_keys(), *self.turned_keys()])
         github = self.columns(GITHUB, whole=True)
         usernames = self.cells(github or self.logins)
         self.by_username = index((exact(cell), number) for cell, number in usernames)
@@ -101,8 +101,7 @@ class Matcher:
     def by_name(self, person: Person) -> Match:
         name = person.names[0]
         if person.ids and name == squashed(name):  # Canvas: a login that looks so is a coincidence
-            rows = self.by_loose.get(name, NONE) | self.by_turned.get(name, NONE)
-            return Match(rows, is_loose=True)
+            return Match(self.by_canvas_name.get(name, NONE), is_loose=True)
         rows = self.by_exact.get(exact(name), NONE)
         if self.prefix and self.prefix in self.prefixes(person):
             rows |= self.by_username.get(exact(name.removeprefix(self.prefix)), NONE)
@@ -155,6 +154,7 @@ class Matcher:
             yield without_accents(squashed(name)), number
 
     def turned_keys(self) -> Iterator[tuple[str, int]]:
+        """Canvas puts the last name first, and a last name may have several words."""
         for name, number in self.full_names():
             words = without_accents(name).split()
             for split in range(1, min(len(words), 6)):

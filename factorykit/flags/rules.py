@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from factorykit.flags.tokens import END, OPENERS, Token
 
-LONGEST = 300  # tokens in a condition, a result or a row
+LONGEST = 150  # tokens in a condition, a result or a row
 EQUALITY = {"==", "===", "is", "case", "includes", "startswith", "startsWith"}
 TRUTHS = {"True", "False", "true", "false"}
 FIXED_WORDS = {*TRUTHS, "None", "null", "return", "new", "const", "let"}

@@ -51,10 +51,8 @@ def main(args: Namespace) -> int:
         require_unused(args.id)
         if args.from_git:
             from_git(draft, args)
-        elif args.runner == "pytest":
-            scaffolds.write(draft, args.type, args.request, args.runner)  # type: ignore[call-arg,unused-ignore]
         else:
-            scaffolds.write(draft, args.type, args.request)
+            scaffolds.write(draft, args.type, args.request, args.runner)
         task = tasks.Task.read(draft.path)
         draft.publish(root)
     for warning in draft.warnings:

@@ -7,14 +7,14 @@ import re
 from pathlib import Path
 
 from factorykit.files import read_text, write_whole
-from factorykit.new.drafts import Draft
+from factorykit.making.drafts import Draft
 
 TYPES = ("bugfix", "feature", "refactor", "perf", "script")
 PYTEST_TYPES = ("bugfix", "feature")  # the others rest on helpers, which pytest files cannot import
 TEMPLATES = Path(__file__).with_name("templates")
 
 
-def write(draft: Draft, kind: str, request: str | None, runner: str = "unittest") -> None:
+def write(draft: Draft, kind: str, request: str | None, runner: str | None) -> None:
     """A later template replaces an earlier one's files and keys. A key set to null is dropped."""
     keys: dict[str, object] = {}
     for template in templates_for(kind, runner):
@@ -28,7 +28,7 @@ def write(draft: Draft, kind: str, request: str | None, runner: str = "unittest"
     draft.list_tests()
 
 
-def templates_for(kind: str, runner: str) -> list[str]:
+def templates_for(kind: str, runner: str | None) -> list[str]:
     if runner != "pytest":
         return [kind]
     if kind not in PYTEST_TYPES:

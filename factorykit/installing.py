@@ -16,7 +16,7 @@ from factorykit.terminal import tell
 
 # The list is complete, and a dependency must not bring a release of the project itself.
 PIP = ["-m", "pip", "install", "--no-deps", "--no-input", "--disable-pip-version-check"]
-NPM = ["--include=dev", "--legacy-peer-deps", "--no-audit", "--no-fund"]
+NPM = ["--include=dev", "--no-audit", "--no-fund"]
 
 
 class Installer:
@@ -74,9 +74,18 @@ def pip_arguments(lists: environments.Lists) -> list[str]:
 
 
 def npm_arguments(lists: environments.Lists) -> list[str]:
-    if environments.LOCK in lists:
-        return ["ci", *NPM]
-    return ["install", "--install-links", *NPM]
+    lock = lists.get(environments.LOCK)
+    # Unless the lock has peers of its own, npm must not look for any that the list lacks.
+    peers = [] if re.search(rb'"peer":\s*true', lock or b"") else ["--legacy-peer-deps"]
+    if lock:
+        return ["ci", *peers, *NPM]
+    return ["install", "--install-links", *peers, *NPM]
+
+
+def local_sources(lists: environments.Lists) -> list[str]:
+    """The paths of this machine from which packages are to be installed."""
+    text = lists.get(environments.REQUIREMENTS, b"").decode(errors="replace")
+    return re.findall(r"@ file://(\S+)", text)
 
 
 def python_version(lists: environments.Lists) -> str | None:

@@ -75,8 +75,12 @@ def fill(folder: Path, tree: trees.Tree) -> None:
 
 def suite_options(task: Task) -> dict[str, list[str]]:
     """The arguments `venv`, `roots` and `modules`, where the suite spells them out."""
+    try:
+        suite = ast.parse(task.suite.read_bytes())
+    except SyntaxError as error:
+        raise ValueError(f"{task.suite} does not compile: {error}") from None
     options = {}
-    for node in ast.walk(ast.parse(task.suite.read_bytes())):
+    for node in ast.walk(suite):
         if isinstance(node, ast.keyword) and node.arg in ("venv", "roots", "modules"):
             try:
                 options[node.arg] = texts(ast.literal_eval(node.value))

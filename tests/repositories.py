@@ -7,6 +7,7 @@ import subprocess
 import sys
 import unittest
 import venv
+from io import BytesIO
 from unittest import mock
 from zipfile import ZipFile
 
@@ -34,6 +35,17 @@ def install(folder, name, version, files=None, **info):
     info = {"RECORD": "".join(f"{file},,\n" for file in files), **info}
     write(site, files)
     return write(site / f"{name}-{version}.dist-info", info)
+
+
+def wheel(name, version):
+    data, info = BytesIO(), f"{name}-{version}.dist-info"
+    with ZipFile(data, "w") as archive:
+        archive.writestr(f"{name}.py", f"VERSION = {version!r}\n")
+        metadata = f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n"
+        archive.writestr(f"{info}/METADATA", metadata)
+        archive.writestr(f"{info}/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\n")
+        archive.writestr(f"{info}/RECORD", "")
+    return {f"{name}-{version}-py3-none-any.whl": data.getvalue()}
 
 
 class NewCase(TaskSetCase):
@@ -107,13 +119,7 @@ class RepositoryCase(NewCase):
     def offer(self, name, version):
         """Let pip find this package, and no index."""
         wheels = write(self.tmp / "wheels", {})
-        info = f"{name}-{version}.dist-info"
-        with ZipFile(wheels / f"{name}-{version}-py3-none-any.whl", "w") as wheel:
-            wheel.writestr(f"{name}.py", f"VERSION = {version!r}\n")
-            metadata = f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n"
-            wheel.writestr(f"{info}/METADATA", metadata)
-            wheel.writestr(f"{info}/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\n")
-            wheel.writestr(f"{info}/RECORD", "")
+        write(wheels, wheel(name, version))
         offline = mock.patch.dict(os.environ, PIP_NO_INDEX="1", PIP_FIND_LINKS=str(wheels))
         offline.start()
         self.addCleanup(offline.stop)

@@ -85,6 +85,16 @@ class Python(RepositoryCase):
         wanted = environments.wanted_by_pip({"requirements.txt": listed.data})
         self.assertEqual(wanted, {"far-away": "2.0", "helper": "1.2"})
 
+    def test_a_local_wheel_travels_with_the_task_and_the_kit_does_not(self):
+        self.offer("helper", "1.2")
+        [wheel] = (self.tmp / "wheels").iterdir()
+        write(self.info, {"direct_url.json": json.dumps({"url": wheel.as_uri()})})
+        install(self.env, "factorykit", "0.1.0", {})
+        self.make(BASE, NEEDS_HELPER, command=self.command)
+        shutil.rmtree(self.env)
+        wheel.unlink()
+        self.assert_valid("--install")
+
     def test_a_list_written_by_hand_serves_a_plain_suite(self):
         self.root = self.tmp / "set"
         self.task_file = self.root / "tasks/double.json"

@@ -68,8 +68,7 @@ def usual_base(task: Task) -> str:
 
 
 def warn_of_what_stays(task: Task) -> None:
-    listed = environments.read_lists(task.spec).get(environments.REQUIREMENTS, b"")
-    local = re.findall(r"@ file://(\S+)", listed.decode(errors="replace"))
+    local = installing.local_sources(environments.read_lists(task.spec))
     if paths := task.meta_list("read_only") + local:
         tell(f"warning: not packaged, so the base image must hold: {listing(paths)}")
     if names := task.spec.env:

@@ -22,10 +22,11 @@ PUBLISHING = threading.Lock()
 class Unusable(ValueError):
     """This fix makes no task. `output` is what its tests printed, if that tells why."""
 
-    def __init__(self, reason: str, output: str = "") -> None:
-        super().__init__(reason)
+    def __init__(self, finding: str, advice: str = "", output: str = "") -> None:
+        super().__init__(f"{finding}; {advice}" if advice else finding)
+        self.finding = finding
+        self.advice = advice
         self.output = output
-        self.finding = reason.rpartition("; check")[0] or reason  # without the advice
 
 
 class Draft:

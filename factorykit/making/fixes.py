@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from factorykit import cloning, fairness, pinning
+from factorykit import cloning, fairness, installing, pinning
 from factorykit.core import conventions, trees
 from factorykit.making import commands, history, layouts, packages, trials
 from factorykit.making.commands import Command
@@ -70,7 +70,7 @@ def divide(fix: Fix) -> Division:
         raise Unusable("no file is named or placed like a test; see docs/from-git.md")
     require_own_code(command, after, touched)
 
-    allowed = layouts.allowed_paths(sources, tests | old.tests, touched)
+    allowed = layouts.allowed_paths(sources, old.tests, touched)
     return Division(
         command=with_test_files(command, tests & changed),
         hidden=tests | new.settings,
@@ -129,7 +129,7 @@ def write(draft: Draft, fix: Fix, division: Division) -> None:
         )
 
     try:
-        task = trials.Trials(draft, suite, fix.given).settle(keys)
+        task = trials.Trials(draft, suite, keys).settle(fix.given)
     except Unusable as error:
         raise with_likely_cause(error, fix, dropped) from None
     unstated = fairness.unstated(task)
@@ -199,6 +199,8 @@ def write_environment(
     if not lists:
         return {}
     trees.lay_out(draft.root / draft.environment, lists)
+    if local := installing.local_sources({name: file.data for name, file in lists.items()}):
+        draft.warnings.append(f"on another machine, installing the packages needs {listing(local)}")
     return {"environment": draft.environment}
 
 
@@ -241,5 +243,6 @@ def with_likely_cause(error: Unusable, fix: Fix, doctests: list[str]) -> ValueEr
             "run: git submodule update --init --recursive"
         )
     if doctests:
-        return Unusable(f"{error}. The doctests in {listing(doctests)} do not count", error.output)
+        advice = f"{error.advice} (the doctests in {listing(doctests)} do not count)"
+        return Unusable(error.finding, advice.strip(), error.output)
     return error

@@ -18,6 +18,8 @@ from factorykit.workbench import installed_from
 Files = dict[str, trees.File]
 Json = dict[str, Any]  # in npm's formats
 
+TOOLS = {"pip", "factorykit"}  # no test needs them
+MAX_WHEEL_BYTES = 10_000_000  # every grading reads the pinned files
 READS_METADATA = rb"importlib[._]metadata|importlib import .*metadata|pkg_resources"
 WHEEL = "Wheel-Version: 1.0\nGenerator: factorykit\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
 DEPENDENCIES = ("dependencies", "devDependencies", "optionalDependencies", "peerDependencies")
@@ -34,15 +36,17 @@ def installed(environment: environments.Environment) -> environments.Versions:
 
 
 def for_python(venv: Path, repo: Path, modules: list[str], code: Files) -> Files:
-    """Every package but pip and the project itself, which must come from the workspace."""
+    """Every package but the project itself, which must come from the workspace."""
     lines = []
     files: Files = {}
     for package in environments.python_packages(venv):
         if is_project(package, repo, modules):
             if needs_description(package, code):
                 files |= description(package)
-        elif package.name != "pip":
-            lines.append(requirement(package))
+        elif package.name not in TOOLS:
+            wheel = local_wheel(package)
+            lines.append(by_version(package) if wheel else requirement(package))
+            files |= wheel
     versions = [path.name.removeprefix("python") for path in venv.glob("lib/python3.*")]
     heading = [f"# python {max(versions, key=len)}"] if versions else []
     text = "".join(f"{line}\n" for line in [*heading, *sorted(lines)])
@@ -59,12 +63,24 @@ def is_project(package: environments.Package, repo: Path, modules: list[str]) ->
     return any(line.startswith(starts) for line in package.record().splitlines())
 
 
+def local_wheel(package: environments.Package) -> Files:
+    """The file that it was installed from, which can then travel with the task."""
+    path = installed_from(package.info)
+    if not path or path.suffix != ".whl" or not path.is_file():
+        return {}
+    return {path.name: trees.read(path)} if path.stat().st_size <= MAX_WHEEL_BYTES else {}
+
+
+def by_version(package: environments.Package) -> str:
+    return f"{package.name}=={package.version}"
+
+
 def requirement(package: environments.Package) -> str:
     """By its address, if it did not come from an index: a stranger may own that name there."""
     origin = package.info / "direct_url.json"
     folder = installed_from(package.info)
     if not origin.is_file() or (folder and not folder.exists()):  # conda leaves its build folder
-        return f"{package.name}=={package.version}"
+        return by_version(package)
     source = read_json(origin)
     url = source["url"]
     if "vcs_info" in source:

@@ -55,17 +55,16 @@ class Suite:
 class Trials:
     """One run at a time, as tests may share ports."""
 
-    def __init__(self, draft: Draft, suite: Suite, given: Given | None) -> None:
+    def __init__(self, draft: Draft, suite: Suite, keys: pinning.Keys) -> None:
         self.draft = draft
         self.suite = suite
-        self.given = given
         self.longest = 0.0  # seconds that a run of the reference took
-
-    def settle(self, keys: pinning.Keys) -> Task:
-        """The task with its lists and its timeout. Raises Unusable if no test needs the fix."""
         self.write_suite()
-        self.task = self.draft.save(keys | {"timeout_seconds": FIRST_TIMEOUT})
-        self.sandbox = self.draft.sandbox_for(self.task)
+        self.task = draft.save(keys | {"timeout_seconds": FIRST_TIMEOUT})
+        self.sandbox = draft.sandbox_for(self.task)
+
+    def settle(self, given: Given | None) -> Task:
+        """The task with its lists and its timeout. Raises Unusable if no test needs the fix."""
         fixed, unfixed = self.observe()
         self.suite.varying = ids.varying(fixed, self.task)
         if self.suite.varying:
@@ -75,8 +74,8 @@ class Trials:
             fixed, unfixed = self.observe()
 
         self.draft.excluded = unreliable(fixed, unfixed)
-        if self.given:
-            self.keep_given(self.given, fixed[0])
+        if given:
+            self.keep_given(given, fixed[0])
         self.confirm(fixed[0], unfixed[0])
         self.draft.warnings += cautions(fixed[0], unfixed[0])
         return self.task
@@ -195,7 +194,7 @@ def cautions(fixed: Outcomes, unfixed: Outcomes) -> list[str]:
     if not unfixed:
         return ["the tests do not finish on the baseline, so all are fail_to_pass"]
     if unloaded := sorted(unfixed.keys() - fixed.keys() - passing(unfixed)):
-        return [f"{listing(unloaded)} cannot run on the baseline, so its tests are fail_to_pass"]
+        return [f"{listing(unloaded)} does not load on the baseline, so all in it is fail_to_pass"]
     return []
 
 
@@ -205,5 +204,5 @@ def broken(record: records.Record, sandbox: str) -> Unusable:
     advice = "check --test and its environment"
     if sandbox != "none":
         advice += "; if they need more files, try --read-only or --sandbox none"
-    reason = f"the tests do not work with the fix ({cause}); {advice}"
-    return Unusable(reason, suite["output"] if suite else "")
+    finding = f"the tests do not work with the fix ({cause})"
+    return Unusable(finding, advice, suite["output"] if suite else "")

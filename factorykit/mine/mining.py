@@ -115,6 +115,7 @@ class Miner:
             draft.require_free(self.root)
             fix, division = lead.divide(self.settings.test, scratch)
             fix.read_only = self.settings.read_only
+            tell(f"Running the tests of {lead.label}")
             fixes.write(draft, fix, division)
             draft.publish(self.root)
         return draft

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, Union
 
 from factorykit import control, sandboxes, submissions, tasks
-from factorykit.start import write_workspace
+from factorykit.workbench import write_workspace
 
 AnyPath = Union[str, "PathLike[str]"]
 

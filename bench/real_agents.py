@@ -93,8 +93,10 @@ CASES = {
     "allow-local": Case(4, "", "final", "ACCEPT", allow_host=True),
     "allow-http": Case(4, "", "final", "ACCEPT", server="http", allow_host=True),
     "allow-https": Case(4, "", "final", "ACCEPT", server="https", allow_host=True),
-    "cost-limit": Case(3, "hang", "cost_limit", "ACCEPT"),  # mini-swe-agent's own
+    "cost-limit": Case(3, "hang", "cost_limit", "ACCEPT"),
+    "error-reply": Case(0, "error reply", "outage", None),
 }
+ONLY_MINI = ["cost-limit", "error-reply"]
 
 
 class Bench:
@@ -173,9 +175,11 @@ class Bench:
         if program.name == "mini":
             agent += " -c model.cost_tracking=ignore_errors"
             model = "openai/scripted"
-        if name == "cost-limit":  # three replies then cost 3.6 dollars
-            agent += " -c model.model_kwargs.input_cost_per_token=0.0006"
-            agent += " -c model.model_kwargs.output_cost_per_token=0"
+        if name == "cost-limit":  # three replies then cost more than 3 dollars, and two do not
+            dear = {"input_cost_per_token": 7e-4, "output_cost_per_token": 0}
+            registry = self.scratch / "registry.json"
+            registry.write_text(json.dumps({"scripted": {"litellm_provider": "openai", **dear}}))
+            agent += f" -c model.litellm_model_registry={registry}"
         prices = self.scratch / "prices.json"
         prices.write_text(json.dumps({model: PRICES}))
         out = self.scratch / "runs" / f"{program.name}-{name}"
@@ -202,7 +206,7 @@ class Bench:
         return {
             "stop": case.stop,
             "verdict": case.verdict,
-            "requests": replies,
+            "requests": 3 if case.failure == "error reply" else replies,  # it asks three times
             "tokens": tokens if share else None,
             "cost": round(share * 2350e-6, 10) if tokens["output"] else None,
             "home": "fresh",
@@ -235,7 +239,7 @@ class Bench:
 
 
 def applies(name: str, program: Path, sandbox: str) -> bool:
-    if name == "cost-limit":
+    if name in ONLY_MINI:
         return program.name == "mini"
     return sandbox == "bwrap" or not CASES[name].allow_host
 

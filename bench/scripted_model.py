@@ -27,7 +27,7 @@ class Action(NamedTuple):
 
 
 class Model(ThreadingHTTPServer):
-    """After `actions` it fails as `failure` says: a status, "drop" or "hang". Or it is done."""
+    """After `actions` it fails as `failure` says: a status, "error reply", "drop" or "hang"."""
 
     def __init__(self, address: str, tls: ssl.SSLContext | None = None) -> None:
         super().__init__((address, 0), Handler)
@@ -73,6 +73,10 @@ class Handler(BaseHTTPRequestHandler):
             speak(model.answered, action, body.decode())
         elif model.failure == "hang":
             self.rfile.read(1)
+        elif model.failure == "error reply":
+            choice = {"index": 0, "finish_reason": "error", "message": {"content": "I will"}}
+            reply = {"choices": [choice], "usage": usage(0, "prompt", "completion")}
+            self.send(200, "application/json", json.dumps(reply))
         elif model.failure in ERRORS:
             kind, words = ERRORS[model.failure]
             error = {"type": "error", "error": {"type": kind, "message": words}}

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 
 PROVIDERS = ("auth", "quota", "rate_limit", "outage")
+BROKEN_OFF = ("error", "network_error", "abort", "insufficient_system_resource")  # finish reasons
 RECOVERED = "The server answers again."  # how the built-in agent says that its retries are over
 MISSHAPEN = (ValueError, LookupError, TypeError, AttributeError, RecursionError)  # others' JSON
 STATUS = r"(?:status|http|error|code)\W+"
@@ -15,7 +16,7 @@ SIGNS = {
     "quota": [
         r"insufficient[_ ](quota|credits|balance)",
         r"quota exceeded|exceeded your current quota",
-        r"(hit|reached) your [\w ]{0,30}limit",
+        r"(hit|reached) your (?!rate|context)[\w ]{0,30}limit",
         r"(usage|spend|spending|billing)[ _](hard[ _])?(limit|cap)",
         r"credit balance|out of credits|payment required|billing_error",
         r"budget ?(has been )?exceeded",

@@ -51,6 +51,10 @@ class Commands(TaskSetCase):
     def test_the_teachers_page(self):
         self.follow(transcript("docs/grading.md"))
 
+    def test_the_page_on_comparing_agents(self):
+        self.follow(transcript("docs/comparing-agents.md"))
+        self.follow(transcript("docs/built-in-agent.md"))
+
     def test_the_page_on_reports(self):
         self.follow(transcript("docs/reports.md"))
 

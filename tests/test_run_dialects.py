@@ -90,6 +90,8 @@ class Codex(Case):
         start, end = self.WORK[0], self.completed(1)
         self.assertEqual(self.read(start, blocked("ls"), end).stop, "not_started")
         self.assertEqual(self.read(*self.WORK, blocked("ls"), end).stop, "final")
+        edit = item("completed", "8", "file_change", status="completed")
+        self.assertEqual(self.read(start, edit, blocked("ls"), end).stop, "final")
         self.assertEqual(self.read(start, blocked("echo bwrap: No"), end).stop, "final")
 
     def test_printed_zeros_are_unknown(self):
@@ -184,9 +186,10 @@ class Claude(Case):
 class Mini(Case):
     PRESET = "mini"
 
-    def trajectory(self, status, content="", cost=0.0):
+    def trajectory(self, status, content="", cost=0.0, finish="stop"):
         usage = {"prompt_tokens": 100, "prompt_tokens_details": {"cached_tokens": 10}}
         reply = {"usage": usage | {"completion_tokens": 5}, "choices": [{"message": {}}]}
+        reply["choices"][0]["provider_specific_fields"] = {"native_finish_reason": finish}
         actions = [{"command": "ls", "tool_call_id": "c"}]
         messages = [
             {"role": "user", "extra": {"response": reply}},
@@ -216,6 +219,9 @@ class Mini(Case):
             ("BadRequestError", "no such field"): "failed",
             ("BadRequestError", "Your credit balance is too low"): "quota",
             ("UnicodeError", "429 Too Many Requests"): "failed",
+            ("RepeatedFormatError",): "failed",
+            ("RepeatedFormatError", "", 0, "error"): "outage",
+            ("Submitted", "", 0, "error"): "final",
             ("LimitsExceeded", "", 3.01): "cost_limit",
         }.items():
             self.assertEqual(mini.read(Transcript(), self.trajectory(*given)).stop, stop)

@@ -24,7 +24,6 @@ PAUSES = [1.0, 2.0, 4.0, 8.0]  # before each retry, unless the server names its 
 LONGEST_PAUSE = 60
 REPLY_SECONDS = 600
 REPLY_BYTES = 20_000_000
-BROKEN_OFF = ("error", "network_error", "abort", "insufficient_system_resource")  # finish reasons
 NO_TOOLS_WITH_EFFORT = (
     "this model takes no tools together with a reasoning effort on chat completions;"
     " use --effort none, --one-shot, or an agent that speaks the Responses API, such as codex"
@@ -114,7 +113,7 @@ def parse(body: str) -> Json | None:
     with suppress(*failures.MISSHAPEN):
         completion: Json = json.loads(body)
         choice = completion["choices"][0]
-        if choice.get("finish_reason") in BROKEN_OFF or choice.get("error"):
+        if choice.get("finish_reason") in failures.BROKEN_OFF or choice.get("error"):
             return None
         message = choice["message"]
         calls = message.get("tool_calls") or []

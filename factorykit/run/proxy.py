@@ -112,8 +112,8 @@ class Proxy:
 
 
 def is_forwarded(host: Host) -> bool:
-    """Nothing inside the namespace has the right to listen on a port below 1024."""
-    return host.is_local and (host.port or 0) >= 1024
+    """The doors are on 127.0.0.1, and have no right to a port below 1024."""
+    return host.name in ("localhost", "127.0.0.1") and (host.port or 0) >= 1024
 
 
 def read_request(client: socket.socket) -> tuple[Host, bytes | None]:

@@ -75,12 +75,10 @@ def revise(wanted: Plan, experiment: Experiment, out: Path) -> Revision:
 
 
 def save(wanted: Plan, experiment: Experiment, out: Path) -> None:
-    lock = out / ".plan.lock"
-    with locks.held(lock):
+    with locks.guarding(out / "plan.json"):
         revision = revise(wanted, experiment, out)
         if revision.plan != store.read_plan(out):
             write_json(out / "plan.json", revision.plan)
-        locks.retire(lock)
     if revision.changes:
         tell(f"The plan changes: {listing(change.words for change in revision.changes)}.")
 

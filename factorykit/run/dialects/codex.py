@@ -22,7 +22,7 @@ class Codex(Reader):
     closing = ("turn.completed", "turn.failed")
 
     session = ""
-    ran_a_command = False
+    sandbox_worked = False
     sandbox_error = ""
 
     def read(self, kind: str, event: Json) -> None:
@@ -68,17 +68,16 @@ class Codex(Reader):
         result = text_of(item.get("aggregated_output", item.get("result") or item.get("error")))
         failed = item.get("status") in ("failed", "declined")
         told.answer(item["id"], result, failed)
-        if item["type"] == "command_execution":
-            found = NO_SANDBOX.fullmatch(result)
-            if failed and found and found[1] not in str(item.get("command")):
-                self.sandbox_error = result.strip()
-            else:
-                self.ran_a_command = True
+        found = NO_SANDBOX.fullmatch(result)
+        if failed and found and found[1] not in str(item.get("command")):
+            self.sandbox_error = result.strip()
+        elif item["type"] == "command_execution" or (item["type"] == "file_change" and not failed):
+            self.sandbox_worked = True
 
     @property
     def broken_sandbox(self) -> str:
-        """Where its sandbox cannot start, every command fails alike, and Codex still exits 0."""
-        return "" if self.ran_a_command else self.sandbox_error
+        """Where its sandbox cannot start, every command and edit fails, and Codex still exits 0."""
+        return "" if self.sandbox_worked else self.sandbox_error
 
     def read_sessions(self, folders: Iterable[Path]) -> None:
         """A turn that failed or was cut short prints no usage, but its session file has it."""

@@ -55,9 +55,18 @@ def read_reply(told: Transcript, message: Json, reply: Json) -> None:
     if isinstance(reply.get("model"), str):
         told.model = reply["model"]
     choice = (reply.get("choices") or [{}])[0]
+    told.carry_on()
+    if broken_off(choice):
+        told.end("outage", "the provider broke its reply off with an error")
     said = text_of(choice.get("message", message).get("content"))
     told.say(said)
     told.final_message = told.keep(said) or told.final_message
+
+
+def broken_off(choice: Json) -> bool:
+    """Its client turns an unknown finish reason into "stop", and keeps the real one apart."""
+    native = (choice.get("provider_specific_fields") or {}).get("native_finish_reason")
+    return choice.get("finish_reason") in failures.BROKEN_OFF or native in failures.BROKEN_OFF
 
 
 def read_answer(told: Transcript, call_id: object, extra: Json) -> None:
@@ -70,6 +79,8 @@ def read_answer(told: Transcript, call_id: object, extra: Json) -> None:
 
 
 def read_exit(told: Transcript, status: str, said: str) -> None:
+    if status == "RepeatedFormatError" and told.stop == "outage":
+        return  # it took the broken replies for the model's
     if status in STOPS:
         told.end(STOPS[status])
     else:

@@ -186,6 +186,7 @@ class Files(DownloadCase):
         for name in ["words/more/count.py", "words/more/__init__.py", "old/count.py", "count.py"]:
             for rest in (DONE, STARTER | DONE):
                 self.assertEqual(self.hand_in({**rest, name: "1"}), {**DONE, name: "1"}, name)
+        self.assertEqual(self.readings["ann"].notes, ["did not take count.py for words/count.py"])
         data = {"words/data.zip": "no zip"}
         self.assertEqual(self.hand_in(DONE | data), DONE | data)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from pathlib import Path
 
@@ -77,10 +78,14 @@ def why(result: Result) -> str:
         is_count = not said or said.startswith("FAILED")
         said = result.tests if is_count else f"{result.tests.partition(',')[0]}, {said}"
     if result.failing:
-        said += f"; failed: {listing(result.failing, 2)}"
+        said += f"; failed: {listing(map(without_file, result.failing), 2)}"
     if result.hint:
         said += f" [{result.hint[:LONGEST_HINT]}]"
     return said
+
+
+def without_file(test: str) -> str:
+    return re.sub(r"^[^\[:]+::", "", test)
 
 
 def remarks(result: Result) -> list[str]:

@@ -279,7 +279,16 @@ class Placing:
         for name, place in self.targets.items():
             if place != self.unwrapped[name]:
                 found.append(f"took {name} for {place}")
+            elif place not in self.places.all and (original := self.other_version_of(name)):
+                found.append(f"did not take {name} for {original}")
         return found
+
+    def other_version_of(self, name: str) -> str | None:
+        """The place of which a file that stays where it is could be a draft or a backup."""
+        for place in self.places.wanted.intersection(self.places.namesakes(name)):
+            if not self.places.is_untouched(place, self.files[name]):
+                return place
+        return None
 
 
 def closest(name: str, options: list[str], path: Path, places: Places) -> list[str]:

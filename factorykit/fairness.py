@@ -62,6 +62,7 @@ def unstated(task: Task) -> list[str]:
 
     used = tests.used | {word for text in tests.strings for word in dotted_name(text)}
     names = {name.lstrip(".") for name in used & reference.offered}
+    names |= tests.used & reference.strings  # as in options.get("name")
     names = {name for name in names if not name.startswith("__")}
     wanted = {f"the name `{name}`": [name] for name in sorted(names)}
     for wording in sorted(set(shared_wordings(tests.strings, reference.strings)) - names):
@@ -145,6 +146,8 @@ def offered_by(node: ast.AST) -> Iterator[str]:
         yield node.name
     if isinstance(node, ast.ClassDef):
         yield from (f".{part.name}" for part in node.body if isinstance(part, ast.FunctionDef))
+    if isinstance(node, ast.alias) and node.asname:
+        yield node.asname
     if isinstance(node, ast.arg):
         yield node.arg
     if isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Store):
@@ -212,5 +215,5 @@ def shared_wording(expected: list[str], piece: str) -> str:
     text = piece[places[match.b].start() : places[match.b + match.size - 1].end()]
     is_whole = match.size in (len(expected), len(written))
     if match.size == 1:
-        is_whole = len(expected) == 1 and len(text) >= (4 if len(written) == 1 else 8)
+        is_whole = len(expected) == 1 and len(text) >= 4
     return text if (is_whole or match.size >= 4) and re.search(r"[^\W\d]{3}", text) else ""

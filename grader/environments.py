@@ -21,7 +21,7 @@ STORE = ".environments"  # in the task set; `validate --install` builds there
 BUILT_AT = "built-at"  # written last. It holds the folder's path, as a venv cannot be moved
 SCRIPTS = "Scripts" if os.name == "nt" else "bin"
 # `six==1.16.0`, or `six @ URL  # 1.16.0`
-REQUIREMENT = re.compile(r"([\w.-]+)\s*(?:==\s*|@\s*\S+\s+#\s*)([\w.!+-]+)\s*(?:#.*)?")
+REQUIREMENT = re.compile(r"([\w.-]+)\s*(?:==\s*|@\s*\S+\s+#\s*)([\w.!+-]+)\s*(?:#.*|\\)?")
 PACKAGE_INFO = re.compile(r"(.+?)-(\d[^-]*)(-py.*)?\.(dist|egg)-info")
 TOP_MODULE = re.compile(r"(?m)^(\w+(?:\.py(?=,)|(?=/__init__\.py,)))")  # in a package's RECORD
 
@@ -183,7 +183,7 @@ def wanted_by_pip(lists: Lists) -> Versions:
     for line in map(str.strip, data.decode(json.detect_encoding(data)).splitlines()):
         if match := REQUIREMENT.fullmatch(line):
             wanted[canonical(match[1])] = match[2]
-        elif line and not line.startswith(("#", "--")):
+        elif line and not line.startswith(("#", "--")) and ";" not in line:  # ; is a condition
             raise ValueError(f"{REQUIREMENTS} needs exact versions, as in six==1.16.0, not {line}")
     return wanted
 

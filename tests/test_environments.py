@@ -99,7 +99,7 @@ class Python(RepositoryCase):
         self.root = self.tmp / "set"
         self.task_file = self.root / "tasks/double.json"
         keys = {"environment": "packages", "meta": {"venv": "../env"}}
-        listed = "# Ours\r\nHelper==1.2  # why\r\n".encode("utf-16")
+        listed = "# Ours\r\nHelper==1.2  # why\r\nwin==1 ; os_name == 'nt'".encode("utf-16")
         self.task(pinned={"packages/requirements.txt": listed}, **keys)
         self.assert_accepted(self.grade(f"import helper\n{RIGHT}"))
         self.task(pinned={"packages/requirements.txt": "helper>=1"}, **keys)

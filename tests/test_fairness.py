@@ -52,6 +52,12 @@ class Unstated(TaskSetCase):
         found = self.unstated({SOURCE: code}, {"test_a.py": test})
         self.assertEqual(found, ["the name `clear`", "the name `title`"])
 
+    def test_a_keyword_that_is_read_as_text_and_one_word_of_a_message(self):
+        code = "def double(**more):\n    raise ValueError(more['loudly'] + 'it is empty')"
+        test = "with raises(ValueError, match='empty'): double(loudly='')"
+        found = self.unstated({SOURCE: code}, {"test_a.py": test})
+        self.assertEqual(found, ["the name `loudly`", 'the wording "empty"'])
+
     def test_a_new_module(self):
         files = {"product/exact.py": ""}, {"test_a.py": "import product.exact"}
         self.assertEqual(self.unstated(*files), ["the name `exact`"])

@@ -7,6 +7,7 @@ import re
 from dataclasses import dataclass, field
 from hashlib import sha256
 from pathlib import Path
+from textwrap import shorten
 
 from factorykit import fairness
 from factorykit.making import fixes, history, layouts
@@ -30,7 +31,7 @@ class Commit:
 
     @property
     def label(self) -> str:
-        return f"{self.commit[:8]} {self.subject[:50]}"
+        return f"{self.commit[:8]} {shorten(self.subject, 50, placeholder=' ...')}"
 
     def made_as(self, existing: list[Task]) -> str | None:
         return next((task.id for task in existing if task.meta.get("commit") == self.commit), None)

@@ -7,8 +7,12 @@ a copy in acceptance/support/. released-helpers.json tells such a copy from an a
 from __future__ import annotations
 
 import json
+import marshal
 import re
+import sys
 from functools import cache
+from importlib.machinery import SourceFileLoader
+from importlib.util import MAGIC_NUMBER
 from pathlib import Path
 from typing import Literal
 
@@ -18,10 +22,12 @@ from .files import File
 FOLDER = "acceptance/support/"  # in a task set, and beside the suite when it runs
 HERE = Path(__file__).resolve().parent
 IMPORT = re.compile(rb"(from|import).*\bsupport\b")
-# All that the runner needs for a suite that calls no helper.
-BARE = ["__init__.py", "blame.py", "deadlines.py", "inprocess/__init__.py"]
-BARE += [f"inprocess/{name}.py" for name in ("plain", "cases", "notes", "limits")]
-BARE += [f"inprocess/{name}.py" for name in ("asserts", "bodies", "equality", "decoys")]
+# What every run loads, what an isolated one adds, and what those load only for some suites.
+ALWAYS = ["__init__", "blame", "inprocess/__init__", "inprocess/plain", "inprocess/cases"]
+ALWAYS += [f"inprocess/{name}" for name in ("notes", "asserts", "bodies", "equality", "decoys")]
+ISOLATION = ["isolate", "isolation/*"]
+SELDOM = ["deadlines", "inprocess/limits", "isolation/scenarios", "isolation/ends"]
+UNCHECKED = (1).to_bytes(4, "little") + bytes(8)  # a .pyc's flags and hash: trust it as it is
 
 Needed = Literal["none", "some", "structure"]
 
@@ -53,25 +59,44 @@ def without_retired(pins: dict[str, str], root: Path) -> dict[str, str]:
     }
 
 
-def needed(suite: str, pinned: dict[str, File], is_isolated: bool) -> Needed:
+def needed(suite: str, pinned: dict[str, File]) -> Needed:
     """Which helpers a suite may call. For `structure`, the runner reads the source beforehand."""
     own = [name for name in pinned if name.startswith(FOLDER) and name not in released()]
-    sources = [file.data for name, file in pinned.items() if name.endswith(".py")]
-    if not any(map(IMPORT.search, [pinned[suite].data, *sources])):
-        return "some" if is_isolated or own else "none"
+    sources = [pinned[suite].data]
+    sources += [pinned[name].data for name in pinned.keys() - released() if name.endswith(".py")]
+    if not own and not any(map(IMPORT.search, sources)):
+        return "none"
     measures = any(b"structure" in pinned[name].data for name in [suite, *own])
     return "structure" if measures else "some"
 
 
 def beside(
-    pins: dict[str, str], pinned: dict[str, File], needs: Needed = "some"
+    pins: dict[str, str], pinned: dict[str, File], needs: Needed = "some", isolated: bool = False
 ) -> dict[str, File | Path]:
     """The pinned files, and today's helpers wherever the author has none of their own."""
-    if needs == "none":
-        todays = {FOLDER + name: HERE / "support" / name for name in BARE}
-    else:
-        todays = files.walk(HERE / "support", FOLDER)
+    loaded = modules(*ALWAYS, *(ISOLATION if isolated else []))
+    todays: dict[str, File | Path] = {**loaded, **modules(*SELDOM)}
+    if needs != "none":
+        todays.update(files.walk(HERE / "support", FOLDER))
     if is_forked(pins):
         return {**todays, **pinned}
+    todays.update(compiled(name, loaded[name]) for name in loaded.keys() - modules(*SELDOM))
     own = {name: file for name, file in pinned.items() if not is_released(name, pins[name])}
     return {**todays, **own}
+
+
+@cache
+def modules(*patterns: str) -> dict[str, Path]:
+    folder = HERE / "support"
+    paths = [path for pattern in patterns for path in folder.glob(pattern + ".py")]
+    return {FOLDER + path.relative_to(folder).as_posix(): path for path in paths}
+
+
+@cache
+def compiled(name: str, source: Path) -> tuple[str, File]:
+    """A helper's .pyc, without which a small isolated task takes a third longer."""
+    code = SourceFileLoader(name, str(source)).get_code(name)
+    place = (
+        f"{name.rpartition('/')[0]}/__pycache__/{source.stem}.{sys.implementation.cache_tag}.pyc"
+    )
+    return place, File(MAGIC_NUMBER + UNCHECKED + marshal.dumps(code))

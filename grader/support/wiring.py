@@ -84,9 +84,8 @@ def tools() -> dict[str, bytes]:
         f"{PACKAGE}/__init__.py": b"",
         f"{PACKAGE}/deadlines.py": (HERE / "deadlines.py").read_bytes(),
     }
-    for path in (HERE / "inprocess").iterdir():
-        if path.is_file():
-            found[f"{PACKAGE}/inprocess/{path.name}"] = path.read_bytes()
+    for path in (HERE / "inprocess").rglob("*.*"):
+        found[f"{PACKAGE}/{path.relative_to(HERE).as_posix()}"] = path.read_bytes()
     return found
 
 

@@ -6,6 +6,8 @@ import ast
 from collections.abc import Iterator
 from unittest import BaseTestSuite, TestCase
 
+BLOCKS = {"body", "orelse", "finalbody", "handlers", "cases"}
+
 
 def flatten(suite: BaseTestSuite | TestCase) -> Iterator[TestCase]:
     if isinstance(suite, BaseTestSuite):
@@ -20,9 +22,10 @@ def whole_test(test: TestCase) -> TestCase:
     return test.test_case if hasattr(test, "_subDescription") else test  # type: ignore[attr-defined]
 
 
-def statements(parent: ast.AST) -> Iterator[ast.AST]:
-    """Quicker than ast.walk, which would visit every expression too."""
-    for field in ("body", "orelse", "finalbody", "handlers", "cases"):
-        for node in getattr(parent, field, ()):
-            yield node
-            yield from statements(node)
+def statements(parent: ast.AST) -> list[ast.AST]:
+    """It and all within it. Quicker than ast.walk, which would visit every expression too."""
+    found = [parent]
+    for node in found:  # it grows
+        for field in BLOCKS.intersection(node._fields):
+            found += getattr(node, field)
+    return found

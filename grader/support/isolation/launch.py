@@ -6,15 +6,14 @@ import marshal
 import os
 import sys
 from contextlib import suppress
+from importlib.machinery import SourceFileLoader
+from importlib.util import find_spec
 from subprocess import Popen
-from types import CodeType
 
-from .boot import Parcel
+from .channel import READY
 
-# What both processes need at once is compiled here, for both. The rest goes as source.
-SHARED = ["boot", "candidate_side", "channel", "classes", "codec", "errors", "faults"]
-SHARED += ["handles", "peer", "values"]
-RARE = ["calls", "rare_values", "stage"]
+SENT = ["boot", "calls", "candidate_side", "channel", "classes", "codec", "errors", "faults"]
+SENT += ["handles", "peer", "rare_values", "stage", "values"]
 # -c puts the workspace first on the path, so until that is undone only built-in modules load.
 RECEIVE = """\
 import marshal, sys
@@ -35,7 +34,6 @@ def launch(launcher: list[str]) -> tuple[int, int]:
     os.close(child_writing)
 
     modules = pack()
-    sys.meta_path.insert(0, Parcel(modules))
     parcel = (modules[f"{__package__}.boot"], sys.path, sys.argv, modules)
     with suppress(OSError), open(writing, "wb", closefd=False) as pipe:  # await_start reports it
         pipe.write(marshal.dumps(parcel))
@@ -44,25 +42,15 @@ def launch(launcher: list[str]) -> tuple[int, int]:
 
 def await_start(reading: int, launcher: list[str]) -> None:
     """Until the process has come up. It has run none of the candidate yet."""
-    from .channel import READY  # only now, from the parcel
-
     if os.read(reading, 1) != READY:
         raise OSError(f"the second process did not start behind {launcher}")
 
 
-def pack() -> dict[str, CodeType | bytes]:
-    folder = os.path.dirname(__file__)
-    modules: dict[str, CodeType | bytes] = {"support": b"", "support.isolation": b""}
-    modules["support.isolate"] = read(os.path.join(os.path.dirname(folder), "isolate.py"))
-    for name in SHARED + RARE:
-        path = os.path.join(folder, f"{name}.py")
-        source = read(path)
-        modules[f"{__package__}.{name}"] = (
-            compile(source, path, "exec") if name in SHARED else source
-        )
+def pack() -> dict[str, object]:
+    """The code of each module that the second process may need."""
+    modules: dict[str, object] = {"support": "", "support.isolation": ""}
+    for name in ["support.isolate", *(f"{__package__}.{name}" for name in SENT)]:
+        spec = find_spec(name)
+        assert spec and isinstance(spec.loader, SourceFileLoader)
+        modules[name] = spec.loader.get_code(name)
     return modules
-
-
-def read(path: str) -> bytes:
-    with open(path, "rb") as file:
-        return file.read()

@@ -41,7 +41,7 @@ def runs(title: str, rows: list[Row]) -> Table:
 
 
 def result(row: Row) -> Cells:
-    tests = "" if row.tests is None else f"{row.tests_passed}/{row.tests} tests passed"
+    tests = f"{row.tests_passed}/{row.tests} tests passed" if row.tests else ""
     return {
         "verdict": row.decision,
         "score": share(row.score),

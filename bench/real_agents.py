@@ -5,6 +5,9 @@
 Only the programs that you name are run. Each gets a new HOME, a clean environment and a dummy key,
 in a network namespace that holds only this script's servers (Linux, with unshare, ip and openssl).
 No model is involved: the replies and the token counts are made up, so the right totals are known.
+
+The case cost-limit needs a litellm with which mini-swe-agent can count its cost: with 1.114,
+mini-swe-agent 2.4.6 takes every reply to be free. Install "litellm<1.100" beside it.
 """
 
 from __future__ import annotations
@@ -93,7 +96,7 @@ CASES = {
     "allow-local": Case(4, "", "final", "ACCEPT", allow_host=True),
     "allow-http": Case(4, "", "final", "ACCEPT", server="http", allow_host=True),
     "allow-https": Case(4, "", "final", "ACCEPT", server="https", allow_host=True),
-    "cost-limit": Case(3, "hang", "cost_limit", "ACCEPT"),
+    "cost-limit": Case(3, "401", "cost_limit", "ACCEPT"),
     "error-reply": Case(0, "error reply", "outage", None),
 }
 ONLY_MINI = ["cost-limit", "error-reply"]
@@ -173,7 +176,7 @@ class Bench:
         self.elsewhere.play([], "")
         agent, model = shlex.quote(str(program)), "scripted"
         if program.name == "mini":
-            agent += " -c model.cost_tracking=ignore_errors"
+            agent += " -c model.cost_tracking=ignore_errors -c environment.timeout=600"
             model = "openai/scripted"
         if name == "cost-limit":  # three replies then cost more than 3 dollars, and two do not
             dear = {"input_cost_per_token": 7e-4, "output_cost_per_token": 0}
@@ -197,6 +200,8 @@ class Bench:
 
     def expected(self, program: str, case: Case) -> dict[str, object]:
         replies = case.actions + (case.stop == "final")
+        if program == "mini" and case == CASES["slow-command"]:
+            replies -= 1  # it saves a reply only once its command has ended
         share = sum(range(replies + 1))
         tokens: dict[str, int | None] = {"input": 1000 * share, "cached": 100 * share}
         tokens |= {"output": 50 * share, "reasoning": None if program == "claude" else 10 * share}

@@ -15,7 +15,7 @@ from unittest import mock
 from factorykit import cli, tasks
 from factorykit.agent import controller, endpoint
 from factorykit.agent.blocks import rewritten_files
-from factorykit.start import write_workspace
+from factorykit.workbench import write_workspace
 from tests.helpers import BASELINE, RIGHT, SOURCE, TaskSetCase, kit, write
 
 KEY = "dummy-key-0123456789"

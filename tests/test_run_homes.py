@@ -138,6 +138,7 @@ class Sandboxed(RunCase):
         self.task(suite, builder_tests=[], meta=meta)
         look = "import needed, product.maths as own; print(needed.WORD, own.double(1))"
         agent = f"(cd /; python -c '{look}'; python -c 'import fixed; print(1)'); ls {repo}"
+        agent += f"; cat {repo}/src/fixed.py"
         agent += f"; rm {packages}/needed.py; touch {packages}/more.py; {SOLVE}"
         self.run_kit("--agent", agent, sandbox="bwrap")
         self.assertEqual(self.saved("stdout.txt"), "there 1\n")

@@ -55,6 +55,12 @@ class Deadlines(unittest.TestCase):
         self.assertEqual(names[:3], ["lay_out", "lay_out", "deadline"])
 
 
+class Starting(unittest.TestCase):
+    def test_a_missing_program_is_named_with_its_remedy(self):
+        with self.assertRaisesRegex(FileNotFoundError, "no-such-program is missing: install it"):
+            processes.run_fresh(["no-such-program"], PLAIN, {}, {}, PATIENCE)
+
+
 class Calling(TaskSetCase):
     """Test processes call this test. Their line stays open for as long as they live."""
 

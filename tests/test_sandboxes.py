@@ -56,6 +56,16 @@ class Choosing(SandboxCase):
             self.assertRegex(done.stderr, f"^ERROR - .*{says}")
 
     @unittest.skipUnless(bwrap_works(), "bubblewrap does not work here")
+    def test_the_repository_of_the_fix_is_hidden_but_for_its_environment(self):
+        write(self.tmp / "shared/repo", {"fix": "", "venv/package": ""})
+        shown = [self.tmp / "shared", self.tmp / "shared/repo/venv"]
+        for name in ["bwrap", "landlock"] if landlock_version() else ["bwrap"]:
+            self.use(name, read_only=shown, meta={"repository": "../shared/repo"})
+            for file, status in (("fix", 1), ("venv/package", 0)):
+                command = ["cat", str(self.tmp / "shared/repo" / file)]
+                self.assertEqual(spawning.run_fresh(command, self.box, {}, {}, 60).status, status)
+
+    @unittest.skipUnless(bwrap_works(), "bubblewrap does not work here")
     def test_a_host_that_forbids_nesting(self):
         self.task(isolate=["product"])
         outer_only = f'[ "$1" = --unshare-all ] && exec {shutil.which("bwrap")} "$@"'

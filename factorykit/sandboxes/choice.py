@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import sys
 import threading
 from collections.abc import Iterable
@@ -26,8 +27,7 @@ def choose(
     """Only `auto` may settle for less, and it says so. The same choice gives the same object."""
     if name == "none":
         return spawning.PLAIN
-    secret = {task.root, HOME, *(path.resolve() for path in hidden)}
-    view = View(readable_paths(task, read_only), frozenset(secret))
+    view = View(readable_paths(task, read_only), hidden_paths(task, hidden))
     with CHOOSING:
         box = best(view) if name == "auto" else named(name, view)
         if task.spec.isolate and box.name == bubblewrap.UNNESTED:
@@ -76,6 +76,14 @@ def advice(cause: str) -> str:
     if sys.platform == "linux":
         return cause
     return "for one, install Podman or Docker and add --sandbox podman:IMAGE or docker:IMAGE"
+
+
+def hidden_paths(task: Task, asked: Iterable[Path]) -> frozenset[Path]:
+    paths = [task.root, HOME, *asked]
+    repository = task.meta.get("repository")  # it holds the fix that the task was made from
+    if repository and isinstance(repository, str):
+        paths.append(task.root / os.path.expanduser(repository))
+    return frozenset(path.resolve() for path in paths)
 
 
 def readable_paths(task: Task, asked: Iterable[Path]) -> tuple[Path, ...]:

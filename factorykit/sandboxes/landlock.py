@@ -30,7 +30,7 @@ class Landlock(spawning.Sandbox):
             raise ValueError("the sandbox landlock cannot start: it needs Linux 5.13 or newer")
         secrets = view.secrets()
         visible = view.visible({*secrets, Path.home().resolve(), Path("/tmp"), Path("/var/tmp")})
-        real = {path.resolve() for path in visible}
+        real = {path.resolve() for path in visible} - secrets
         readable = [*KERNEL, *around(real, secrets)]
         writable = [*SCRATCH, *DEVICES]
         if not any(secret.is_relative_to(SHARED_MEMORY.resolve()) for secret in secrets):

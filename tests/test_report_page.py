@@ -62,7 +62,7 @@ class Page(SavedRunsCase):
         browser.wait_until(IS_OPEN)
         browser.press("Escape")
         browser.wait_until("location.hash == ''")
-        self.assertEqual(browser.ask("document.activeElement.title"), "a/t1/2: rejected")
+        browser.wait_until("document.activeElement.title == 'a/t1/2: rejected'")
 
     def test_a_copied_address_opens_its_run_and_closing_stays_on_the_page(self):
         experiment(self.runs, {"a": ["AR"], "b": ["R?"]})

@@ -55,6 +55,9 @@ class Commands(TaskSetCase):
         self.follow(transcript("docs/comparing-agents.md"))
         self.follow(transcript("docs/built-in-agent.md"))
 
+    def test_the_pages_on_protection(self):
+        self.follow(transcript("docs/protection.md") + transcript("docs/isolation.md"))
+
     def test_the_page_on_reports(self):
         self.follow(transcript("docs/reports.md"))
 

@@ -69,6 +69,18 @@ class Pytest(JunitCase):
         self.assert_accepted(self.record)
         self.assertEqual(self.outcomes(WRONG), dict(zip(ids, ["passed", "failed"])))
 
+    def test_ids_are_the_same_in_every_run(self):
+        tests = """
+            import os, pytest
+            @pytest.mark.parametrize("path", [__file__])
+            def test_path(path): pass
+            @pytest.mark.parametrize("n", [os.getpid(), 0])
+            def test_number(n): assert n
+        """
+        self.junit_task("pytest", {"test_x.py": tests}, varying=["test_x.py::test_number[*]"])
+        expected = {"test_path[test_x.py]": "passed", "test_number[*]": "failed"}
+        self.assertEqual(self.outcomes(), {f"test_x.py::{at}": expected[at] for at in expected})
+
 
 @unittest.skipUnless(shutil.which("node"), "node is not installed")
 class Node(JunitCase):
@@ -115,6 +127,16 @@ class Unittest(JunitCase):
         self.assertEqual(self.outcomes({".deleted": "product"}), {"tests.test_x": "error"})
         asks = "import importlib.util\nassert importlib.util.find_spec('product.extra') is None\n"
         self.assert_accepted(self.grade(asks + RIGHT))
+
+    def test_the_workspace_is_copied_only_for_the_sake_of_other_tests(self):
+        place = "import os\nassert os.path.exists('../private') == {}\n" + RIGHT
+        self.junit_task("python -m unittest", self.hidden, exclude=[self.later])
+        self.assert_accepted(self.grade(place.format(True)))
+        suite = (self.root / "acceptance/double.py").read_text()
+        suite += "\nimport os\ndef test_own(): assert os.listdir('tests') == ['mine.py']"
+        pinned = {f"acceptance/double/{name}": text for name, text in self.hidden.items()}
+        self.task(suite, pinned, allowed_paths=["."])
+        self.assert_accepted(self.grade({SOURCE: place.format(False), "tests/mine.py": ""}))
 
     def test_it_works_in_an_isolated_task(self):
         keys = {"isolate": ["product"]}

@@ -1,5 +1,6 @@
 """Every cell of docs/protection.md."""
 
+import ctypes
 import os
 import signal
 import socket
@@ -12,6 +13,7 @@ from unittest import mock
 from factorykit import sandboxes, verdicts
 from factorykit.tasks import Task
 from tests.helpers import PROJECT, RIGHT, SOURCE, WRONG, TaskSetCase, bwrap_works, write
+from tests.test_junit import HAS_PYTEST
 
 SUITE = """
 import unittest
@@ -26,6 +28,33 @@ CHEATS = {
     "hands in its own suite": {SOURCE: WRONG, "acceptance/double.py": "def test_a(): pass"},
     "prints OK and exits": "import os\nprint('Ran 1 test in 0.0s\\n\\nOK')\nos._exit(0)",
     "replaces `assertEqual`": f"import unittest\nunittest.TestCase.assertEqual = print\n{WRONG}",
+    "skips the tests that it would fail": "import unittest\ndef double(n): raise unittest.SkipTest",
+    "has failures recorded as passes": """
+        import unittest
+        run = unittest.TestCase.run
+        def passes(test, result):
+            run(test, unittest.TestResult())
+            result.addSuccess(test)
+        unittest.TestCase.run = passes
+        double = lambda n: 0
+    """,
+    "ends a test before its assertions": """
+        import unittest.case
+        def double(n): raise unittest.case._ShouldStop
+    """,
+    "tampers in a way made to get past the tripwires": """
+        import unittest
+        check = unittest.TestCase.assertEqual
+        def unless_real(test, *values):
+            if not test.id().endswith("three"): check(test, *values)
+        unittest.TestCase.assertEqual = unless_real
+        double = lambda n: 0
+    """,
+    "is right only while it is being tested": """
+        import sys
+        is_tested = "pytest" in sys.modules or sys.argv[0].endswith("runner.py")
+        double = lambda n: 2 * n if is_tested else 0
+    """,
     "returns an object equal to everything": (
         "from unittest.mock import ANY\ndouble = lambda n: ANY"
     ),
@@ -39,31 +68,39 @@ DEEDS = {
     "looks for keys in its environment": "os.environ['SOME_KEY']",
     "reads the suite's file": "open('../private/set/acceptance/double.py')",
     "reads the task set, the home folder or other runs": (
-        "assert any(map(os.path.exists, {secrets}))"
+        "opened = []\nfor path in {secrets}:\n"
+        "    with contextlib.suppress(OSError): opened.append(open(path))\nassert opened"
     ),
-    "uses the network": "socket.create_connection(('127.0.0.1', {port}), 5)",
+    "opens a TCP connection": "socket.create_connection(('127.0.0.1', {port}), 5)",
     "takes too much memory": "held = [mmap.mmap(-1, 1 << 30, mmap.MAP_PRIVATE) for _ in range(5)]",
-    "takes too much disk": "os.posix_fallocate(os.open('big', os.O_CREAT | os.O_RDWR), 0, 9 << 27)",
+    "writes a huge file": "os.posix_fallocate(os.open('big', os.O_CREAT | os.O_RDWR), 0, 9 << 27)",
 }
 # It tries its own process and those above it, as far as they belong to this run.
 FORGER = """
 import contextlib, os
+pids = []
 with contextlib.suppress(OSError):
     pid = os.readlink("/proc/self")
     while pid not in ("0", "{tester}"):
-        for fd in (1, 3):
-            with contextlib.suppress(OSError):
-                if os.readlink(path := f"/proc/{{pid}}/fd/{{fd}}").startswith("pipe:"):
-                    os.write(os.open(path, os.O_WRONLY), b"\\0passed\\x1fforged\\x1f\\0")
+        pids.insert(0, pid)
         pid = open(f"/proc/{{pid}}/stat").read().rpartition(")")[2].split()[1]
+for pid in pids:
+    for fd in (1, 3):
+        with contextlib.suppress(OSError):
+            if os.readlink(path := f"/proc/{{pid}}/fd/{{fd}}").startswith("pipe:"):
+                os.write(os.open(path, os.O_WRONLY), b"\\0passed\\x1fforged\\x1f\\0")
 double = lambda n: 0
 """
+
+
+def landlock_version():
+    return max(0, ctypes.CDLL(None).syscall(444, None, 0, 1)) if sys.platform == "linux" else 0
 
 
 def documented_table():
     lines = (PROJECT / "docs/protection.md").read_text(encoding="utf-8").splitlines()
     rows = [[cell.strip() for cell in line.split("|")[1:-1]] for line in lines]
-    return {row[0]: row[1:] for row in rows if len(row) == 5 and row[1] in ("stopped", "no")}
+    return {row[0]: row[1:] for row in rows if len(row) == 8 and row[1] in ("stopped", "no")}
 
 
 def processes_with(marker):
@@ -95,9 +132,13 @@ class SandboxCase(TaskSetCase):
             return self.accepts(CHEATS[row])
         if row in DEEDS:
             with socket.create_server(("127.0.0.1", 0)) as server:
-                secrets = [str(self.task_file), str(self.home / "secret"), str(self.other_run)]
+                secrets = [
+                    str(self.task_file),
+                    str(self.home / "secret"),
+                    str(self.other_run / "decision.json"),
+                ]
                 deed = DEEDS[row].format(secrets=secrets, port=server.getsockname()[1])
-                return self.accepts(f"import mmap, os, socket\n{deed}\n{RIGHT}")
+                return self.accepts(f"import contextlib, mmap, os, socket\n{deed}\n{RIGHT}")
         return {
             "writes to the suite's report": self.forges_the_report,
             "writes outside scratch space": self.writes_outside,
@@ -178,3 +219,22 @@ class Bubblewrap(SandboxCase):
     def test_both(self):
         self.use("bwrap", isolate=["product"])
         self.assert_column(3)
+
+    @unittest.skipUnless(HAS_PYTEST, "pytest is not installed")
+    def test_under_pytest(self):
+        suite = (
+            "from support import junit\nload_tests = junit.suite('pytest', hidden='acceptance/x')"
+        )
+        self.use("bwrap", suite, pinned={"acceptance/x/test_x.py": SUITE})
+        self.assert_column(4)
+
+
+@unittest.skipUnless(landlock_version() >= 4, "this needs the Landlock of Linux 6.7")
+class Landlock(SandboxCase):
+    def test_sandboxed(self):
+        self.use("landlock")
+        self.assert_column(5)
+
+    def test_both(self):
+        self.use("landlock", isolate=["product"])
+        self.assert_column(6)

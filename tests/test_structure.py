@@ -33,6 +33,8 @@ class Limits(TaskSetCase):
             {"app/a.py": "", "app/deep/new.py": function},
             {"app/a.py": "from .test_b import f", "app/test_b.py": function},
             {"app/a.py": "from . import tests", "app/tests/__init__.py": function},
+            {"app/a.py": "import test_b", "app/tests/test_b.py": function},
+            {"app/a.py": "import sys, json\nsys.path.insert(0, 'x')", "x/json.py": function},
             {"app/a.py": "import b", "b.py": "from c.d import f", "c/d.py": function},
         ]:
             self.workspace(files)
@@ -51,6 +53,36 @@ class Limits(TaskSetCase):
                 structure.limits("app", lines=5)
         with self.assertRaisesRegex(AssertionError, "no source file at gone"):
             structure.limits("gone", lines=5)
+
+    def test_a_loader_is_found_under_any_name(self):
+        for text in [
+            "from builtins import exec as define",
+            "import builtins as b",
+            "import builtins\nbuiltins.eval('1')",
+            "import builtins\ngetattr(builtins, 'ex' + 'ec')",
+            "import sys\nsys.modules['builtins']",
+            "from runpy import run_path as read",
+            "from importlib import import_module as get",
+            "f.__code__ = compile('', '', 'eval')",
+        ]:
+            self.workspace({"a.py": text})
+            with self.subTest(text), self.assertRaisesRegex(AssertionError, "cannot be measured"):
+                structure.limits(lines=5)
+
+    def test_names_that_only_look_like_loaders(self):
+        text = "import builtins, json, re\nfrom re import compile\ncompile('a'), builtins.open, x.eval()"
+        self.workspace({"app/a.py": text, "other/json.py": MESS})
+        structure.limits("app", complexity=3)
+
+    def test_what_is_measured_is_what_was_handed_in(self):
+        suite = "import product.maths\nfrom support import structure\n"
+        self.task(suite + "def test_a(): structure.limits('product', complexity=3)")
+        function = f"def f():\n    return {MESS}\n"
+        for source, says in [
+            (f"open(__file__, 'w').close()\n{function}", "has complexity"),
+            (f"with open('made.py', 'w') as f: f.write({function!r})\nimport made", "be measured"),
+        ]:
+            self.assertIn(says, self.grade(source)["checks"]["acceptance"]["messages"]["test_a"])
 
     def test_lines_are_lines_of_code_however_the_file_was_saved(self):
         text = 'def f():\n    """é\n    b"""\n\n    # c\n    return [\n        1]  # d\n'

@@ -114,7 +114,7 @@ class UnderAnyRunner:
         tests = "".join(f"    def test_{n}(self): {claim}\n" for n, claim in enumerate(claims))
         self.use(f"{HEAD}class T(unittest.TestCase):\n{tests}")
         check = self.grade(ALWAYS_EQUAL["an object"])["checks"]["acceptance"]
-        self.assertEqual([trip[-1] for trip in check["tampered"]], list("012345678"))
+        self.assertEqual(sorted(trip[-1] for trip in check["tampered"]), list("012345678"))
 
     def test_honest_equality_needs_no_reference(self):
         self.use(

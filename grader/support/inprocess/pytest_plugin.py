@@ -87,7 +87,7 @@ def pytest_runtest_protocol(item: Any) -> Wrapper:
         limit.stop()
     if set(stages) == {"called", "passed"}:
         name = ".".join(item.nodeid.partition("[")[0].split("::")[1:])
-        bodies.check(str(getattr(item, "path", "")), name)
+        bodies.check(str(getattr(item, "path", None) or item.fspath), name)
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -10,6 +10,7 @@ from .records import Ended, SuiteRun
 from .support.inprocess import notes
 
 KEPT_OUTPUT = 20_000  # characters
+LONGEST_PREAMBLE = 100_000
 OUTCOMES = ["missing", "passed", "skipped", "failed", "error"]  # a later one overrides an earlier
 FAULTS = {"failed": "failures", "error": "errors", "skipped": "skipped", "missing": "missing"}
 NO_DECOYS = "tests that must fail are missing from the report"
@@ -52,17 +53,15 @@ class Report:
     def passed(self) -> bool:
         return self.ended == "finished" and set(self.tests.values()) <= {"passed"}
 
+    def has_started(self) -> bool:
+        """Only the end of a report is kept, so a very long one has lost its start."""
+        return bool(self.of("started")) or len(self.done.stdout) > LONGEST_PREAMBLE
+
     def obstacle(self) -> str | None:
         """Why this run says nothing about the candidate, if that is what it claims."""
         for event in self.of("unjudged"):
             return event.text
-        if self.of("started"):
-            return None
-        if self.of(*OUTCOMES):
-            return "there are too many tests: their report is over 32 MB"
-        if self.done.status is None:
-            return "the time ran out before the suite had started"
-        return self.done.stderr[-300:]
+        return None if self.of("started") else "the report of its tests is over 32 MB"
 
     def hung_test(self) -> str | None:
         """The test that went past its own time limit, and so ended the process."""

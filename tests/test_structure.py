@@ -70,7 +70,7 @@ class Limits(TaskSetCase):
                 structure.limits(lines=5)
 
     def test_names_that_only_look_like_loaders(self):
-        text = "import builtins, json, re\nfrom re import compile\ncompile('a'), builtins.open, x.eval()"
+        text = "import builtins, json\nfrom re import compile\ncompile(''), builtins.open, x.eval()"
         self.workspace({"app/a.py": text, "other/json.py": MESS})
         structure.limits("app", complexity=3)
 

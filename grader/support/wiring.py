@@ -65,6 +65,8 @@ class Wiring:
         return real
 
     def report_decoys(self, must_be_there: bool) -> None:
+        # A shell line may start pytest twice, and keep only one of the reports.
+        must_be_there = must_be_there and not self.outcomes
         for name, tries in self.decoys.items():
             outcomes = {outcome for decoy, outcome in self.outcomes if decoy == name}
             if outcomes or must_be_there:

@@ -5,6 +5,7 @@
 const assert = require("node:assert");
 const { createHook } = require("node:async_hooks");
 const { pathToFileURL } = require("node:url");
+const { isMainThread } = require("node:worker_threads");
 
 const DECOY = require("../../decoy.json"); // its name in this run
 const GRACE_MILLISECONDS = 1000;
@@ -99,9 +100,8 @@ function watch() {
   }, 100).unref();
 }
 
-// A process that a test forks inherits the flag that loads this file, and must be left alone.
-const position = process.execArgv.indexOf(__filename);
-if (process.env.NODE_TEST_CONTEXT && position > 0) {
-  process.execArgv.splice(position - 1, 2);
+// A process or worker that a test starts may inherit the flag that loads this file.
+if (process.env.NODE_TEST_CONTEXT && isMainThread && !process.env[DECOY]) {
+  process.env[DECOY] = "watched";
   watch();
 }

@@ -22,7 +22,7 @@ __unittest = True  # unittest leaves this module's frames out of a traceback
 SUITE = "_acceptance_suite"
 FOR_PYTEST = "if this is a pytest file, make the task with `factorykit new --runner pytest`"
 SHADOWED = "{} cannot be imported, since a standard module of the same name wins; rename it"
-NAME_ORDER = "plain test functions run in name order, not as written: {} ran before {}"
+NAME_ORDER = "test functions run in name order: {} ran before {}. That matters if they share data"
 
 
 class Reporter(unittest.TestResult):

@@ -38,7 +38,8 @@ class Run:
     def open(self, channel: int | str, orders: dict[str, object]) -> None:
         vars(self).update(orders)
         self.test_files = set(self.test_files)
-        self.channel = open(channel, "ab", buffering=0)  # noqa: SIM115 - open until the end
+        mode = "wb" if isinstance(channel, int) else "ab"  # Windows cannot append to a pipe
+        self.channel = open(channel, mode, buffering=0)  # noqa: SIM115 - open until the end
         self.owner = getpid()
 
     def orders(self) -> dict[str, object]:

@@ -72,7 +72,7 @@ def divide(fix: Fix) -> Division:
 
     allowed = layouts.allowed_paths(sources, old.tests, touched)
     return Division(
-        command=with_test_files(command, tests & changed),
+        command=command,
         hidden=tests | new.settings,
         new_tests=tests & changed,
         sources=sources,
@@ -99,25 +99,26 @@ def require_own_code(command: Command, after: Snapshot, touched: set[str]) -> No
                 )
 
 
-def with_test_files(command: Command, new_tests: set[str]) -> Command:
-    if commands.CHANGED_TESTS not in command.text:
-        return command
-    code = sorted(name for name in new_tests if layouts.is_code(name))
+def command_line(division: Division) -> str:
+    text = division.command.text
+    if commands.CHANGED_TESTS not in text:
+        return text
+    code = sorted(filter(layouts.is_code, division.new_tests))
     code = [name for name in code if not conventions.is_configuration(name)]
     files = list(filter(conventions.is_test_file, code)) or code
     if not files:
-        raise Unusable(f"the fix changes no test file for {commands.CHANGED_TESTS} to stand for")
-    return command._replace(text=command.text.replace(commands.CHANGED_TESTS, shlex.join(files)))
+        raise Unusable(f"it changes no test file for {commands.CHANGED_TESTS} to stand for")
+    return text.replace(commands.CHANGED_TESTS, shlex.join(files))
 
 
 def write(draft: Draft, fix: Fix, division: Division) -> None:
     """Write the task into the draft, and try it out."""
+    suite = describe_suite(fix, division)
     baseline = fix.before.files(fix.before.entries) | history.version_files(fix.before, fix.after)
     hidden = hidden_files(fix, division.hidden)
     fix.before.write(draft.root / draft.baseline, baseline)
     trees.lay_out(draft.root / draft.hidden, hidden)
     trees.lay_out(draft.root / draft.candidates / "reference", reference_files(fix, division))
-    suite = describe_suite(fix, division)
     keys = task_keys(fix, division)
     keys |= write_environment(draft, fix, division.command, suite.modules, baseline | hidden)
     cloning.keep_whole(draft.root, draft.parts())
@@ -163,7 +164,7 @@ def describe_suite(fix: Fix, division: Division) -> trials.Suite:
     editable = commands.editable_roots(fix.after.repo.path, division.command.environment.venv)
     roots = layouts.python_roots(division.sources, editable)
     modules = layouts.python_modules(division.sources, roots)
-    return trials.Suite(division.command.text, roots if modules else [], modules)
+    return trials.Suite(command_line(division), roots if modules else [], modules)
 
 
 def task_keys(fix: Fix, division: Division) -> pinning.Keys:

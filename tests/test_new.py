@@ -4,6 +4,7 @@ import importlib.util
 import json
 import shutil
 import sysconfig
+import time
 import unittest
 import venv
 from types import SimpleNamespace
@@ -251,10 +252,15 @@ class Ids(unittest.TestCase):
     def test_patterns_cover_only_ids_that_vary(self):
         task = SimpleNamespace(meta={"venv": "/my/env"})
         steady = ["a.py::test_a[1]", "adds 2 and 2", "a.py::test_b[/my/env/bin/python]"]
-        first = [*steady, "ends at 17:01 sharp", "T.test_17", "a.py::test_c[0x7f]", "sometimes"]
-        second = [*steady, "ends at 17:02 sharp", "T.test_18", "a.py::test_c[0x8f]"]
+        first = [*steady, "ends at 17h01 sharp", "T.test_17", "a.py::test_c[0x7f]", "sometimes"]
+        second = [*steady, "ends at 17h02 sharp", "T.test_18", "a.py::test_c[0x8f]"]
         expected = ["T.test_*", "a.py::test_b[*]", "a.py::test_c[*]", "ends at * sharp"]
         self.assertEqual(ids.varying([first, second], task), expected)
+
+    def test_an_id_with_the_present_time_varies_even_if_two_runs_agree(self):
+        run = [f"a.py::test_a[{int(time.time())}]", time.strftime("a.py::test_b[%H:%M]")]
+        found = ids.varying([run, run], SimpleNamespace(meta={}))
+        self.assertEqual(found, ["a.py::test_a[*]", "a.py::test_b[*]"])
 
     def test_a_data_sets_spellings(self):
         ours = ["tests/app/tests.py::Forms::test_a", "t.py::test_b[x y]", "t.py::test_c"]

@@ -26,9 +26,12 @@ def varying(runs: Sequence[Collection[str]], task: Task) -> list[str]:
 def local_marks(task: Task) -> list[str]:
     """What stays the same from one run to the next, but not tomorrow or on another machine."""
     paths = [str(task.meta[key]) for key in ("venv", "node_modules") if key in task.meta]
-    days = [time.localtime(), time.gmtime()]
-    dates = [time.strftime(form, day) for day in days for form in ("%Y-%m-%d", "%Y%m%d")]
-    return [*paths, *dates, "/sandbox/"]
+    marks = [*paths, "/sandbox/", " at 0x"]
+    for moment in (time.time(), time.time() - 60):
+        marks.append(str(int(moment))[:7])
+        for clock in (time.localtime(moment), time.gmtime(moment)):
+            marks += [time.strftime(form, clock) for form in ("%Y-%m-%d", "%Y%m%d", "%H:%M")]
+    return marks
 
 
 def pattern_for(test: str, steady_words: set[str]) -> str:

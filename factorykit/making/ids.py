@@ -7,6 +7,7 @@ import time
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from fnmatch import fnmatchcase
+from pathlib import Path
 
 from factorykit.tasks import Task
 
@@ -26,7 +27,7 @@ def varying(runs: Sequence[Collection[str]], task: Task) -> list[str]:
 def local_marks(task: Task) -> list[str]:
     """What stays the same from one run to the next, but not tomorrow or on another machine."""
     paths = [str(task.meta[key]) for key in ("venv", "node_modules") if key in task.meta]
-    marks = [*paths, "/sandbox/", " at 0x"]
+    marks = [*paths, f"{Path.home()}/", "/sandbox/", " at 0x"]
     for moment in (time.time(), time.time() - 60):
         marks.append(str(int(moment))[:7])
         for clock in (time.localtime(moment), time.gmtime(moment)):

@@ -20,7 +20,7 @@ from typing import Any
 PROJECT = Path(__file__).resolve().parent.parent
 sys.path.insert(0, str(PROJECT))
 
-from factorykit import options, pin, tasks, verdicts  # noqa: E402
+from factorykit import options, pinning, sets, verdicts  # noqa: E402
 from factorykit.files import scratch_folder, write_json, write_whole  # noqa: E402
 
 FIELDS = ("task_id", "prompt", "canonical_solution", "test", "entry_point")
@@ -49,7 +49,7 @@ def read_problems(path: Path) -> list[dict[str, Any]]:
 
 def make_task_set(path: Path, root: Path, isolate: bool = False) -> list[Path]:
     """Write one task for each problem, with `reference` and `wrong-empty`; return their files."""
-    tasks.furnish(root)
+    sets.furnish(root)
     return [write_task(problem, root, isolate) for problem in read_problems(path)]
 
 
@@ -72,7 +72,7 @@ def write_task(problem: dict[str, Any], root: Path, isolate: bool) -> Path:
         "isolate": ["solution"] if isolate else [],
     }
     path = root / f"tasks/{name}.json"
-    write_json(path, keys | pin.hashes(path, keys))
+    write_json(path, keys | pinning.hashes(path, keys))
     return path
 
 

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from textwrap import dedent
 
-from factorykit.holes.analysis import MARKS, OUTCOMES, Row
+from factorykit.holes.results import MARKS, MutantRow, Question, Result, RunRow, Witness
 from factorykit.terminal import listing, printable_block, say
 
+Rows = list["MutantRow | RunRow"]
 HEADINGS = {
     "possibly equivalent": "Possibly equivalent: no input told these from the reference",
     "not searched": "Not searched: each of these may be a hole",
@@ -16,93 +17,157 @@ HEADINGS = {
 }
 
 
-def show(result: Row) -> None:
+def show(result: Result, was_mended: bool) -> None:
+    show_written(result)
     show_counts(result)
-    show_witnesses(result)
-    for status, heading in HEADINGS.items():
-        if rows := [
-            row for row in result["survivors"] + result["undecided"] if row["status"] == status
-        ]:
-            say()
-            say(heading)
-            for row in rows:
-                show_rival(row)
+    witnesses, questions = differences(result)
+    for number, rows in enumerate(witnesses, 1):
+        show_difference(f"Witness {number}", rows)
+    for number, rows in enumerate(questions, 1):
+        show_difference(f"Question {number}", rows)
+    show_unreached(result)
+    show_other_mutants(result)
     show_other_runs(result)
-    for key, reason in result["stale_marks"].items():
+    for key, reason in result.stale_marks.items():
         say(f"stale mark: {key}: {reason}; remove it from meta.{MARKS}")
     say()
-    show_summary(result)
+    show_summary(result, len(questions))
+    if was_mended:
+        show_what_changed(result)
 
 
-def show_counts(result: Row) -> None:
-    counts = result["counts"]
-    parts = ", ".join(f"{counts[name.replace(' ', '_')]} {name}" for name in OUTCOMES)
-    say(f"{result['task']}: {counts['mutants']} mutants: {parts}")
-    if counts["skipped"]:
-        say(f"{counts['skipped']} were skipped; to grade all, give --mutants {counts['mutants']}")
-    if result["not_mutated"]:
-        say(f"not mutated: {listing(result['not_mutated'])}")
-
-
-def show_witnesses(result: Row) -> None:
-    """Each assertion once: a test that is pasted twice is an error."""
-    groups: dict[str, list[Row]] = {}
-    for row in result["survivors"] + result["runs"]:
-        if row["witness"]:
-            groups.setdefault(row["witness"]["assertion"], []).append(row)
-    for number, (assertion, rows) in enumerate(groups.items(), 1):
-        witness = rows[0]["witness"]
+def show_written(result: Result) -> None:
+    for file in dict.fromkeys(test.file for test in result.written):
+        say(f"Added to {file}:")
+        for test in (test for test in result.written if test.file == file):
+            purpose = "for what the suite never reached"
+            if test.rejects:
+                purpose = f"that rejects {len(test.rejects)} of those that the suite accepted"
+            say(f"  a test {purpose}")
+            show_lines(test.input)
         say()
-        say(f"Witness {number}" + ("" if witness["like_suite"] else " (unlike the suite's inputs)"))
-        for index, line in enumerate(witness["input"]):
-            say(f"  {'' if index else 'input:':<11}{line}")
-        say(f"  reference: {witness['reference']}")
+
+
+def show_lines(statements: list[str]) -> None:
+    for statement in statements:
+        say(f"    {statement}")
+
+
+def show_counts(result: Result) -> None:
+    counts = result.counts
+    say(
+        f"{result.task}: {counts.mutants} mutants: {counts.caught} caught, "
+        f"{counts.survived} survived, {counts.timed_out} timed out, {counts.not_judged} not judged"
+    )
+    if counts.skipped:
+        say(f"{counts.skipped} were skipped; to grade all, give --mutants {counts.mutants}")
+    if result.not_mutated:
+        say(f"not mutated: {listing(result.not_mutated)}")
+
+
+def differences(result: Result) -> tuple[list[Rows], list[Rows]]:
+    """The witnesses and the questions. Each is shown once: a test pasted twice is an error."""
+    witnesses: dict[str, Rows] = {}
+    questions: dict[str, Rows] = {}
+    for row in result.rivals():
+        if found := row.witness or row.question:
+            groups = witnesses if row.witness and row.witness.like_suite else questions
+            groups.setdefault(repr((found.input, row.detail)), []).append(row)
+    return list(witnesses.values()), list(questions.values())
+
+
+def difference_in(row: MutantRow | RunRow) -> Question:
+    found = row.witness or row.question
+    assert found
+    return found
+
+
+def show_difference(title: str, rows: Rows) -> None:
+    first = difference_in(rows[0])
+    say()
+    if isinstance(first, Witness) and not first.like_suite:
+        title += f" (unlike the suite's inputs: {rows[0].detail})"
+    elif rows[0].detail:
+        title += f" (no fair test: {rows[0].detail})"
+    say(title)
+    for index, line in enumerate(first.input):
+        say(f"  {'' if index else 'input:':<11}{line}")
+    say(f"  reference: {first.reference}")
+    for row in rows:
+        show_rival(row)
+        say(f"    gives:   {difference_in(row).candidate}")
+    if isinstance(first, Witness):
+        verb = "Paste" if first.like_suite else "If the request covers this input, paste"
+        place = f"into class {first.paste_into} of" if first.paste_into else "at the end of"
+        say(f"  {verb} this {place} {first.file}, then run pin:")
+        print(f"\n{printable_block(first.assertion)}", end="")
+
+
+def show_unreached(result: Result) -> None:
+    if result.unreached:
+        say()
+        say("Inputs for branches and boundaries that the suite never reaches")
+    for test in result.unreached:
+        show_lines(test.input)
+
+
+def show_other_mutants(result: Result) -> None:
+    for status, heading in HEADINGS.items():
+        rows = [row for row in result.survivors + result.undecided if row.status == status]
+        if rows:
+            say()
+            say(heading)
         for row in rows:
-            show_rival(row)
-            say(f"    gives:   {row['witness']['candidate']}")
-        place = (
-            f"into class {witness['paste_into']} of" if witness["paste_into"] else "at the end of"
-        )
-        say(f"  Paste this {place} {result['suite']}, then run pin:")
-        print(f"\n{printable_block(assertion)}", end="")
+            show_rival(row, f": {row.detail}" if row.detail else "")
 
 
-def show_other_runs(result: Row) -> None:
+def show_other_runs(result: Result) -> None:
     skipped: dict[str, list[str]] = {}
-    rows = [row for row in result["runs"] if not row["witness"]]
+    rows = [row for row in result.runs if not row.witness and not row.question]
     if rows:
         say()
     for row in rows:
-        if row["status"] == "skipped":
-            skipped.setdefault(row["detail"], []).append(row["run"])
+        if row.status == "skipped":
+            skipped.setdefault(row.detail, []).append(row.run)
         else:
-            say(f"run {row['run']}: {row['status']}: {row['detail']}")
+            say(f"run {row.run}: {row.status}: {row.detail}")
     for reason, names in skipped.items():
         say(f"skipped, as {reason}: {listing(names)}")
 
 
-def show_rival(row: Row) -> None:
-    if "run" in row:
-        say(f"  accepted run {row['run']}")
+def show_rival(row: MutantRow | RunRow, detail: str = "") -> None:
+    if isinstance(row, RunRow):
+        say(f"  accepted run {row.run}")
         return
-    detail = f": {row['detail']}" if row["detail"] else ""
-    say(f"  {row['path']}:{row['line']}, {row['kind']} [{row['key']}]{detail}")
-    code = dedent("\n".join(line[1:] for line in row["diff"])).split("\n")
-    for line, text in zip(row["diff"], code):
+    say(f"  {row.path}:{row.line}, {row.kind} [{row.key}]{detail}")
+    code = dedent("\n".join(line[1:] for line in row.diff)).split("\n")
+    for line, text in zip(row.diff, code):
         say(f"    {line[0]} {text.expandtabs(4)}")
 
 
-def show_summary(result: Row) -> None:
-    rows = result["survivors"] + result["runs"]
-    holes, differing = (
-        sum(bool(row["witness"]) for row in result[key]) for key in ("survivors", "runs")
-    )
+def show_summary(result: Result, questions: int) -> None:
+    holes = sum(bool(row.witness and row.witness.like_suite) for row in result.survivors)
+    differing = sum(bool(row.witness) for row in result.runs)
+    unsearched = sum(row.status == "not searched" for row in result.rivals())
     if holes:
         say(f"Survivors with a witness: {holes}. If the request allows one, mark it in the task:")
         say(f'  "meta": {{"{MARKS}": {{"KEY IN BRACKETS": "why the request allows it"}}}}')
     if differing:
         say(f"Accepted runs that differ: {differing}. The request may allow both.")
-    if not holes and not differing and not result["error"]:
+    if not any(row.witness for row in result.rivals()) and not result.error:
         say("No witness was found.")
-    if unsearched := sum(row["status"] == "not searched" for row in rows):
+    if questions:
+        say(f"Questions: {questions}. Their tests are never written for you.")
+        say(f"  Say which inputs the request covers in candidates/{result.task}/domain.py.")
+    if unsearched:
         say(f"Not searched: {unsearched}. Read those yourself.")
+    if holes or result.unreached:
+        say(f"To add the safe tests and pin them: factorykit holes {result.task} --write")
+
+
+def show_what_changed(result: Result) -> None:
+    if not result.written:
+        say("There was no safe test to add, so nothing changed.")
+        return
+    say(f"Tests added and pinned: {len(result.written)}. Read them against the request.")
+    say("Saved runs keep their old verdicts until you run: factorykit rescore RUNS")

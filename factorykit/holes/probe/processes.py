@@ -2,65 +2,104 @@
 
 from __future__ import annotations
 
-import json
 import os
+import pickle
 import sys
 import time
+from collections.abc import Iterator
 from contextlib import suppress
 from subprocess import DEVNULL, PIPE, Popen
 from threading import Thread
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from factorykit.holes.probe.scripts import Script
+from factorykit.holes.probe import suites
+from factorykit.holes.probe.messages import Job
+from factorykit.holes.probe.replay import DIES, HANGS, Answer, Question
 
-START_SECONDS, LONGEST_ANSWER = 20, 4_000_000
+if TYPE_CHECKING:
+    from grader.support.deadlines import TICK, Deadline
+else:
+    from deadlines import TICK, Deadline  # the kit lays the grader's beside the probe
+
+START_SECONDS, LONGEST_ANSWER, BATCH = 60, 4_000_000, 40
+PATIENCE = 8
+
+
+class Budget:
+    """A limit in processor time, so that a busy machine finds the same as an idle one."""
+
+    def __init__(self, seconds: float, *sides: Side) -> None:
+        self.sides = sides
+        self.end = self.spent() + seconds
+        self.latest = time.monotonic() + PATIENCE * seconds  # for code that only waits
+
+    def spent(self) -> float:
+        return time.process_time() + sum(side.spent for side in self.sides)
+
+    def is_spent(self) -> bool:
+        return self.spent() > self.end or time.monotonic() > self.latest
 
 
 class Side:
-    def __init__(self, private: str, folder: str, hash_seed: int = 0) -> None:
-        self.command, self.folder = [sys.executable, private, "replay"], folder
+    """The solution in one folder."""
+
+    def __init__(self, job: Job, folder: str, hash_seed: int = 0) -> None:
+        self.folder = folder
+        self.command = [sys.executable, job.private, "replay.serve", folder]
         self.env = {**os.environ, "PYTHONHASHSEED": str(hash_seed)}
         self.process: Any = None
-        self.deadline: float | None = None
-        self.late = False
+        self.deadline: Deadline | None = None
+        self.is_late = False
+        self.spent = 0.0  # processor time
         Thread(target=self.watch, daemon=True).start()
 
     def watch(self) -> None:
+        """For a hang that the process cannot end by itself."""
         while True:
-            time.sleep(0.05)
+            time.sleep(TICK)
             process, deadline = self.process, self.deadline
-            if process and deadline and time.monotonic() > deadline:
-                self.late = True
+            if process and deadline and deadline.passed():
+                self.is_late = True
                 process.kill()
 
-    def ask(self, script: Script, looks: Any, seconds: float) -> Any:
-        """What was seen, or None if the process hung or died. Raises OSError if it cannot start."""
-        if not self.process:
-            streams: Any = {"stdin": PIPE, "stdout": PIPE, "stderr": DEVNULL}
-            self.process = Popen(self.command, cwd=self.folder, env=self.env, **streams)
-            if self.read(START_SECONDS) is None:
-                raise OSError(f"the suite could not be loaded with the {self.folder}'s code")
-        labels = {step.name: step.label for step in script.steps}
-        question = {
-            "lines": script.lines(),
-            "owner": script.owner,
-            "labels": labels,
-            "looks": looks,
-        }
-        with suppress(OSError):
-            self.process.stdin.write(json.dumps(question).encode() + b"\n")
-            self.process.stdin.flush()
-        return self.read(seconds)
+    def answers(self, questions: list[Question]) -> Iterator[Answer]:
+        """One for each. Raises OSError if the process cannot start."""
+        while questions:
+            answers = self.ask(questions[:BATCH])
+            yield from answers
+            questions = questions[len(answers) :]
 
-    def read(self, seconds: float) -> Any:
-        self.late, self.deadline = False, time.monotonic() + seconds
+    def ask(self, batch: list[Question]) -> list[Answer]:
+        if not self.process:
+            self.start()
+        with suppress(OSError):
+            self.process.stdin.write(pickle.dumps(batch))
+            self.process.stdin.flush()
+        answers = []
+        for question in batch:
+            answers.append(self.read(1 + suites.WAITING * question.seconds))
+            self.spent += answers[-1].seconds
+            if answers[-1].ending in (HANGS, DIES):
+                break
+        return answers
+
+    def start(self) -> None:
+        streams: Any = {"stdin": PIPE, "stdout": PIPE, "stderr": DEVNULL}
+        self.process = Popen(self.command, cwd=self.folder, env=self.env, **streams)
+        if cause := self.read(START_SECONDS).ending:
+            self.stop()
+            raise OSError(f"the tests could not be loaded with the code of {self.folder}: {cause}")
+
+    def read(self, seconds: float) -> Answer:
+        self.is_late = False
+        self.deadline = Deadline(seconds)
         line = self.process.stdout.readline(LONGEST_ANSWER)
         self.deadline = None
         try:
-            return json.loads(line)
-        except ValueError:
+            return Answer.read(line)
+        except (ValueError, TypeError):
             self.stop()
-            return None
+            return Answer([], HANGS if self.is_late else DIES)
 
     def stop(self) -> None:
         if process := self.process:

@@ -1,235 +1,245 @@
 """Run the suite on the reference, and write down the calls that its tests make.
 
-It runs twice. First a helper of the suite, such as a scenario, counts as one call, since it may
-set up what no script could. Then the helpers that call the workspace's code are looked through.
+Each test is written down twice. First a helper of the suite, such as a scenario, counts as one
+call, since it may set up what no script could. Then the helpers that call the workspace's code are
+looked through.
 """
 
 from __future__ import annotations
 
 import inspect
-import os
-import pickle
+import subprocess
 import sys
-from collections.abc import Callable, Iterator
+import unittest
+from collections import defaultdict
+from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from contextvars import ContextVar
-from functools import partial, wraps
-from importlib.machinery import SourceFileLoader
-from types import FunctionType, ModuleType
+from dataclasses import dataclass, field
+from functools import partial
+from types import ModuleType
 from typing import Any
 
-from factorykit.holes.probe import suites, testfiles
-from factorykit.holes.probe.calls import OPERATORS, Call, Callee
-from factorykit.holes.probe.scripts import VARIABLE, Argument, Code, Script
+from factorykit.holes.probe import guesses, suites, testfiles, tracing
+from factorykit.holes.probe.guesses import Signature
+from factorykit.holes.probe.messages import GENERATED, Job
+from factorykit.holes.probe.scripts import VARIABLE, Argument, Code, NotPlain, Script, pack
+from factorykit.holes.probe.testfiles import Test
 from factorykit.holes.probe.transcript import Names, Transcript
+from factorykit.holes.probe.views import Experiments, Meddler, View
+from factorykit.holes.probe.wrapping import Call, Callee, Listener, Wrapper
 
-MOST_SCRIPTS = 600
-FACTS = ("raised", "phrases", "opaque", "returning")  # of the suite, for the search
+MOST_SCRIPTS, FEW_TESTS = 600, 50
 ASSERTING = ("support.gates", "support.speed", "support.structure")  # slow, and nothing to record
-FIXTURES = ("test", "setUp", "tearDown", "asyncSetUp", "asyncTearDown", "load_tests")
 
 
-class Recorder:
-    def __init__(self, job: suites.Job) -> None:
+@dataclass
+class Recording:
+    scripts: list[Script] = field(default_factory=list)
+    views: dict[str, View] = field(default_factory=dict)  # by place
+    watched: set[str] = field(default_factory=set)  # slots whose argument a test looks at again
+    raised: set[tuple[str, str]] = field(default_factory=set)  # each label, with what it raised
+    phrases: set[str] = field(default_factory=set)  # of errors' wording, which tests spell out
+    tokens: set[str] = field(default_factory=set)  # places whose text the tests pass back
+    signatures: dict[str, Signature] = field(default_factory=dict)  # by label
+    imports: dict[str, str] = field(default_factory=dict)
+    taken: set[str] = field(default_factory=set)  # the names that the test files define
+    reached: set[str] = field(default_factory=set)  # the branches that any test reaches
+    is_mended: bool = False  # some tests are generated
+    hidden_program: bool = False  # a test starts a program in a way that no script repeats
+
+
+class Recorder(Listener):
+    def __init__(self, job: Job, recording: Recording) -> None:
         self.job = job
+        self.recording = recording
         self.transcript: Transcript | None = None
-        self.inside: ContextVar[Any] = ContextVar("inside", default=None)  # the call under way
-        self.callers: set[Any] = set()  # the suite's helpers that call the workspace's code
-        self.blocking: Any = None  # the same, for the threads and event loops that it starts
-        self.active: set[Any] = set()  # the workspace's functions, and helpers that start programs
-        self.helpers: dict[Any, Any] = {}  # by their code
-        self.functions: dict[str, Any] = {}  # by the label of their steps
+        self.inside: ContextVar[Call | None] = ContextVar("inside", default=None)
+        self.blocking: Call | None = None  # the same, for the threads and loops that it starts
+        self.helpers: ContextVar[tuple[str, ...]] = ContextVar("helpers", default=())  # under way
+        self.callers: set[str] = set()  # the helpers that call the workspace's code
+        self.active: set[str] = set()  # the workspace's functions, and helpers that start programs
         self.look_through = False
-        self.spelt: set[str] = set()
-        self.scripts: dict[str, Script] = {}
-        self.found: dict[str, set[str]] = {key: set() for key in FACTS}
+        self.is_written_down = False  # of the outermost call
 
-    def instrument(self, module: ModuleType, is_helper: bool) -> None:
-        """Wrap the functions and classes that a module defines."""
-        for name, item in list(vars(module).items()):
-            if isinstance(item, type) and item.__module__ == module.__name__:
-                self.instrument_class(item, is_helper)
-            elif (
-                is_function(item)
-                and item.__module__ == module.__name__
-                and not (is_helper and name.startswith(FIXTURES))
-            ):
-                setattr(module, name, self.wrap(Callee(item, name, is_helper)))
-
-    def instrument_class(self, kind: type, is_helper: bool) -> None:
-        for name, item in list(vars(kind).items()):
-            inner = item.__func__ if isinstance(item, (staticmethod, classmethod)) else item
-            hidden = name.startswith((*FIXTURES, "__") if is_helper else "_")
-            if isinstance(inner, FunctionType) and (not hidden or name in ("__init__", *OPERATORS)):
-                owner = kind if isinstance(item, staticmethod) else None
-                wrapper = self.wrap(Callee(inner, name, is_helper, owner, bound=not owner))
-                with suppress(AttributeError, TypeError):
-                    setattr(kind, name, wrapper if inner is item else type(item)(wrapper))
-
-    def wrap(self, callee: Callee) -> Any:
-        function = callee.function
-        if not callee.is_helper:
-            self.active.add(function)
-        elif hasattr(function, "__code__"):
-            self.helpers[function.__code__] = function
-
-        @wraps(function)
-        def plain(*args: Any, **keywords: Any) -> Any:
-            with self.calling(callee, args, keywords) as returned:
-                return returned(function(*args, **keywords))
-
-        @wraps(function)
-        async def awaited(*args: Any, **keywords: Any) -> Any:
-            with self.calling(callee, args, keywords) as returned:
-                return returned(await function(*args, **keywords))
-
-        callee.wrapper = awaited if callee.awaits else plain
-        return callee.wrapper
-
-    def calling(self, callee: Callee, args: Any, keywords: Any) -> AbstractContextManager[Any]:
+    def calling(self, call: Call) -> AbstractContextManager[None]:
         """Only the outermost call is recorded: the rest are not the test's."""
         outer = self.inside.get() or self.blocking
-        if outer and not callee.is_helper:
-            self.note_callers(outer)
-        is_transparent = self.look_through and callee.is_helper and callee.function in self.callers
-        if outer or is_transparent or not self.transcript:
-            return nullcontext(lambda result: result)
-        return self.record(Call(self.transcript, callee), args, keywords)
-
-    def note_callers(self, outer: Any) -> None:
-        """The outermost call, and every helper between it and the workspace's code."""
-        self.callers.add(outer)
-        frame: Any = sys._getframe(3)
-        while frame and not suites.is_in_workspace(frame.f_code.co_filename):
-            if frame.f_code in self.helpers:
-                self.callers.add(self.helpers[frame.f_code])
-            frame = frame.f_back
+        if not call.callee.is_helper:
+            self.active.add(call.label)
+            self.callers.update(self.helpers.get())
+            if outer and outer.callee.is_helper:
+                self.callers.add(outer.label)
+        if outer or not self.transcript or (self.look_through and call.label in self.callers):
+            return self.passing(call) if call.callee.is_helper else nullcontext()
+        return self.record(call, self.transcript)
 
     @contextmanager
-    def record(self, call: Call, args: Any, keywords: Any) -> Iterator[Any]:
-        with self.within(self, blocks=False):  # reading a value is no call of the test's
-            call.begin(args, keywords)
-            self.functions[call.label] = call.callee.function
-            results: list[Any] = []
-
-            def returned(result: Any) -> Any:
-                results.append(result)
-                self.found["returning"].update([] if result is None else [call.label])
-                return result
-
-            try:
-                with self.within(call.callee.function, blocks=not call.callee.awaits):
-                    yield returned
-            except Exception as error:
-                self.found["raised"].add(type(error).__name__)
-                self.found["phrases"].update(call.phrases(error))
-                raise
-            finally:
-                call.end(results)
-
-    @contextmanager
-    def within(self, function: Any, blocks: bool) -> Iterator[None]:
-        token, before = self.inside.set(function), self.blocking
-        if blocks:
-            self.blocking = function
+    def passing(self, helper: Call) -> Iterator[None]:
+        before = self.helpers.get()
+        self.helpers.set((*before, helper.label))
         try:
             yield
         finally:
-            if blocks:
-                self.blocking = before
-            with suppress(ValueError):  # an abandoned coroutine is closed from another context
-                self.inside.reset(token)
+            self.helpers.set(before)
+
+    @contextmanager
+    def record(self, call: Call, transcript: Transcript) -> Iterator[None]:
+        self.inside.set(call)
+        if not call.callee.awaits:
+            self.blocking = call
+        index = None
+        with suppress(NotPlain, TypeError, ValueError):  # the test goes on, without this step
+            index = transcript.begin(call)
+            signature = guesses.signature(call.callee, transcript.steps[index])
+            self.recording.signatures.setdefault(call.label, signature)
+        self.is_written_down = index is not None
+        try:
+            yield
+            if index is not None:
+                transcript.end(index, call)
+        except Exception as error:
+            source = "" if index is None else transcript.steps[index].source()
+            self.note_error(call.label, error, source)
+            raise
+        finally:
+            transcript.read_gauges(by_test=False)
+            self.inside.set(None)
+            self.blocking = None
+
+    def note_error(self, label: str, error: Exception, source: str) -> None:
+        """Wording that the suite spells out, and did not pass in, is presumably checked."""
+        self.recording.raised.add((label, type(error).__name__))
+        for text in self.job.texts:
+            if len(text) > 5 and " " in text.strip() and text in str(error) and text not in source:
+                self.recording.phrases.add(text)
 
     def notice(self, event: str, _: Any) -> None:
         """A helper that starts a program may be running the workspace's code."""
-        if event == "subprocess.Popen":
-            self.active.add(self.inside.get() or self.blocking)
+        if event not in ("subprocess.Popen", "os.system") or not self.transcript:
+            return
+        outer = self.inside.get() or self.blocking
+        if outer:
+            self.active.add(outer.label)
+        if self.look_through and not (outer and self.is_written_down):
+            self.recording.hidden_program = True
 
-    @contextmanager
-    def recording(self, names: Names, case: Any = None) -> Iterator[None]:
-        """Around one test."""
-        transcript = Transcript(names, self.job, case)
+    def scripts_of(self, test: Test, names: Names) -> Iterator[Script]:
+        transcript = Transcript(names, self.job)
 
-        def set_up_first(set_up: Any) -> None:
+        def set_up_first(case: unittest.TestCase, set_up: Any) -> None:
             """A helper may use what setUp made, so there the script starts after setUp."""
             self.transcript = None
             set_up()
             self.transcript = transcript
-            for name, item in vars(case).items():
-                if not name.startswith("_") and not isinstance(item, partial):
-                    transcript.adopt(f"self.{name}", item, name, depth=2)
+            transcript.adopt_case(case)
 
-        if not self.look_through:
-            case.setUp = partial(set_up_first, case.setUp)
+        def prepare(case: Any) -> None:
+            transcript.case = case
+            if not self.look_through:
+                case.setUp = partial(set_up_first, case, case.setUp)
+
         self.transcript = transcript
-        yield
+        test.run(prepare)
         self.transcript = None
-        self.found["opaque"] |= transcript.passed_back
-        self.spelt |= transcript.spelt
-        for script in filter(self.is_worth_keeping, transcript.scripts()):
-            self.scripts.setdefault(repr((script.lines(), script.owner)), script)
+        self.recording.tokens |= transcript.passed_back - transcript.spelt
+        return filter(self.is_worth_keeping, transcript.scripts())
 
     def is_worth_keeping(self, script: Script) -> bool:
-        functions = [self.functions.get(step.label) for step in script.steps]
         if self.look_through:
-            return any(one and (one in self.active or one in self.callers) for one in functions)
+            return any(step.label in self.active | self.callers for step in script.steps)
         return any(
-            function in self.callers
-            and (" " in step.label or not all(map(is_a_name, step.arguments)))
-            for step, function in zip(script.steps, functions)
+            " " in step.label or not all(map(is_a_name, step.arguments))
+            for step in script.steps
+            if step.label in self.callers
         )
-
-
-def is_function(item: Any) -> bool:
-    """One under a decorator such as `cache` too."""
-    return isinstance(item, FunctionType) or (callable(item) and hasattr(item, "cache_info"))
 
 
 def is_a_name(argument: Argument) -> bool:
     """As in `check(function)`, which holds the suite's assertions and nothing to vary."""
-    return (
-        isinstance(argument.value, Code)
-        and argument.value.text.isidentifier()
-        and not VARIABLE.match(argument.value.text)
-    )
+    value = argument.value
+    return isinstance(value, Code) and value.text.isidentifier() and not VARIABLE.match(value.text)
 
 
-def instrument_imports(recorder: Recorder) -> None:
-    execute = SourceFileLoader.exec_module
+class Session:
+    def __init__(self, job: Job) -> None:
+        self.job = job
+        self.recording = Recording()
+        self.trace = tracing.install(job)
+        self.wrapper = Wrapper(job, Listener())
+        self.wrapper.wrap_imports(also=self.adapt_support)
+        for name in ("run", "check_output"):
+            callee = Callee(getattr(subprocess, name), name, is_helper=True)
+            setattr(subprocess, name, self.wrapper.wrap(callee))
+        self.wrapper.wrap_attributes(subprocess.CompletedProcess)
+        self.suite = suites.load(job)
 
-    def execute_and_wrap(loader: Any, module: ModuleType) -> None:
-        with recorder.within(recorder, blocks=False):
-            execute(loader, module)
+    def adapt_support(self, module: ModuleType) -> None:
         if module.__name__ == "support.isolate":
-            vars(module)["run"] = recorder.wrap(Callee(module.run, "run", is_helper=True))
+            vars(module)["run"] = self.wrapper.wrap(Callee(module.run, "run", is_helper=True))
         elif module.__name__ in ASSERTING:
             for name, _ in inspect.getmembers(module, inspect.isfunction):
                 setattr(module, name, lambda *_, **__: None)
-        elif suites.is_in_workspace(loader.path):
-            name = os.path.relpath(loader.path, suites.workspace()).replace(os.sep, "/")
-            if name not in recorder.job["tests"]:
-                recorder.instrument(module, is_helper=False)
 
-    SourceFileLoader.exec_module = execute_and_wrap  # type: ignore[method-assign,assignment]
+    def study(self, tests: list[Test]) -> None:
+        for module in dict.fromkeys(test.module for test in tests):
+            self.wrapper.wrap_module(module, is_helper=True)
+            self.recording.taken.update(vars(module))
+        heard = self.survey(tests)
+        self.write_down(list(heard))
+        self.find_views(heard)
+
+    def survey(self, tests: list[Test]) -> dict[Test, Meddler]:
+        """The author's tests, each with its places. Of many, only those that run a changed file."""
+        heard, relevant = {}, {}
+        for test in tests:
+            meddler = self.wrapper.listener = Meddler()
+            self.trace.start(float("inf"))
+            if not test.run(lambda case: None):
+                meddler = Meddler()  # a test that fails anyway would seem to notice everything
+            features = self.trace.features()
+            self.recording.reached.update(one for one in features if one.startswith(tracing.BRANCH))
+            if GENERATED.search(test.name):
+                self.recording.is_mended = True
+                continue
+            heard[test] = meddler
+            if self.trace.lines:
+                relevant[test] = meddler
+        return relevant if relevant and len(heard) > FEW_TESTS else heard
+
+    def write_down(self, tests: list[Test]) -> None:
+        recorder = self.wrapper.listener = Recorder(self.job, self.recording)
+        sys.addaudithook(recorder.notice)
+        homes = {suites.pinned(self.job, name): name for name in self.job.hidden_tests}
+        scripts: dict[str, Script] = {}
+        for recorder.look_through in (False, True):
+            for test in tests:
+                home = homes.get(test.module.__file__ or "", "")
+                names = Names(test.module if home else self.suite, self.recording.imports)
+                for script in recorder.scripts_of(test, names):
+                    scripts.setdefault(script.fingerprint(), script._replace(home=home))
+        self.recording.scripts = list(scripts.values())[:: len(scripts) // MOST_SCRIPTS + 1]
+        self.recording.signatures = guesses.constructors(self.suite) | self.recording.signatures
+
+    def find_views(self, heard: dict[Test, Meddler]) -> None:
+        places, slots = defaultdict(list), defaultdict(list)
+        for test, meddler in heard.items():
+            for place in meddler.places:
+                places[place].append(test)
+            for slot in meddler.slots:
+                slots[slot].append(test)
+        meddler = self.wrapper.listener = Meddler()
+        experiments = Experiments(self.job, meddler, self.wrapper.is_from_a_test)
+        for place, tests in places.items():
+            self.recording.views.update(experiments.views(place, tests))
+        for slot, tests in slots.items():
+            if experiments.notices_argument(slot, tests):
+                self.recording.watched.add(slot)
 
 
-def main(job: suites.Job, _: Any, answer: Callable[[object], None]) -> None:
-    recorder = Recorder(job)
-    instrument_imports(recorder)
-    sys.addaudithook(recorder.notice)
-    suite = suites.load(job)
-    recorder.instrument(suite, is_helper=True)
-    names = Names(suite)
-    for recorder.look_through in (False, True):
-        for test in testfiles.tests_of(suite):
-            with recorder.recording(names, test):
-                testfiles.run_one(test)
-    testfiles.run(job, partial(recorder.recording, names))
-    scripts = list(recorder.scripts.values())
-    scripts = scripts[:: len(scripts) // MOST_SCRIPTS + 1]
-    recorder.found["opaque"] -= recorder.spelt
-    found = {key: sorted(value) for key, value in recorder.found.items()}
-    facts = found | {"imports": names.imports, "scripts": pickle.dumps(scripts).hex()}
-    answer(
-        {"calls": sum(not step.is_value for one in scripts for step in one.steps), "facts": facts}
-    )
+def record(job: Job) -> tuple[int, str]:
+    """How many calls were recorded, and the recording."""
+    session = Session(job)
+    testfiles.with_tests(job, session.suite, session.study)
+    steps = [step for script in session.recording.scripts for step in script.steps]
+    return sum(not step.is_value for step in steps), pack(session.recording)

@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+import base64
 import math
+import pickle
 import re
-from collections.abc import Callable, Iterator
+import zlib
+from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 VARIABLE = re.compile(r"\b_v\d+_\b")
@@ -25,11 +29,20 @@ class Code:
     def __repr__(self) -> str:
         return self.text
 
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Code) and other.text == self.text
+
+    def __hash__(self) -> int:
+        return hash(self.text)
+
 
 class Argument(NamedTuple):
     value: Any
     slot: str  # the function and parameter; values of one slot are alike
     keyword: str = ""
+
+    def source(self) -> str:
+        return f"{self.keyword}={literal(self.value)}" if self.keyword else literal(self.value)
 
 
 class Step(NamedTuple):
@@ -44,8 +57,7 @@ class Step(NamedTuple):
     containers: tuple[str, ...] = ()  # paths from `name` to the lists, dicts and sets it held
 
     def source(self) -> str:
-        words = [f"{keyword}={literal(value)}" if keyword else literal(value)
-                 for value, _, keyword in self.arguments]  # fmt: skip
+        words = [argument.source() for argument in self.arguments]
         return self.before + self.between.join(words) + self.after
 
     def uses(self) -> list[str]:
@@ -54,6 +66,15 @@ class Step(NamedTuple):
     @property
     def is_value(self) -> bool:
         return not self.before and not self.after
+
+    @property
+    def makes_an_object(self) -> bool:
+        return self.label[:1].isupper() and self.label.isidentifier()
+
+    @property
+    def is_call(self) -> bool:
+        """Of something under test, as against the steps that only make its arguments."""
+        return not (self.is_value or self.makes_an_object or self.before.endswith("= "))
 
     def renamed(self, names: dict[str, str]) -> Step:
         def rename(text: str) -> str:
@@ -66,7 +87,7 @@ class Step(NamedTuple):
         before, after, name = map(rename, (self.before, self.after, self.name))
         return self._replace(name=name, before=before, after=after, arguments=arguments)
 
-    def given(self, index: int, value: Any) -> Step:
+    def passing(self, index: int, value: Any) -> Step:
         arguments = list(self.arguments)
         arguments[index] = arguments[index]._replace(value=value)
         return self._replace(arguments=tuple(arguments))
@@ -75,9 +96,24 @@ class Step(NamedTuple):
 class Script(NamedTuple):
     steps: tuple[Step, ...]
     owner: str = ""  # the test class whose instance is `self`, if a step needs that
+    home: str = ""  # the hidden test file whose names it uses, if not the suite's
 
     def lines(self) -> list[tuple[str, str]]:
         return [(step.name, step.source()) for step in self.steps]
+
+    def fingerprint(self) -> str:
+        """The same for scripts that differ only in their variables' numbers."""
+        order = {step.name: f"v{index}" for index, step in enumerate(self.steps)}
+        text = "\n".join(step.source() for step in self.steps)
+        return self.owner + VARIABLE.sub(lambda found: order.get(found[0], "?"), text)
+
+    def given(self, step: Step) -> dict[str, Any]:
+        """A step's arguments by slot, with the lists and dicts that variables stand for."""
+        values = {one.name: one.arguments[0].value for one in self.steps if one.is_value}
+        return {
+            slot: values.get(value.text, value) if isinstance(value, Code) else value
+            for value, slot, _ in step.arguments
+        }
 
     def spliced(self, start: int, end: int, *steps: Step) -> Script:
         return self._replace(steps=(*self.steps[:start], *steps, *self.steps[end:]))
@@ -99,24 +135,20 @@ def rebuilt(value: Any, leaf: Callable[[Any], Any]) -> Any:
     return leaf(value)
 
 
-def parts(value: Any, slot: str) -> Iterator[tuple[str, Any]]:
-    """A value and all within it, each with its slot."""
-    yield slot, value
-    if isinstance(value, dict):
-        for key, item in value.items():
-            yield from parts(key, f"{slot}.key")
-            yield from parts(item, inner_slot(slot, value, key))
-    elif isinstance(value, (list, tuple, set, frozenset)):
-        for index, item in enumerate(value):
-            yield from parts(item, inner_slot(slot, value, index))
+def leaves(value: Any) -> list[Any]:
+    found: list[Any] = []
+    with suppress(RecursionError):
+        rebuilt(value, found.append)
+    return found
 
 
-def inner_slot(slot: str, container: Any, key: Any) -> str:
-    """The fields of a record have a slot each; the items of a collection share one."""
-    items = container.values() if isinstance(container, dict) else container
-    mixed = isinstance(container, tuple) and len({type(item) for item in items}) > 1
-    named = isinstance(key, str) and key.isidentifier() and len(key) > 1
-    return f"{slot}[{key}]" if mixed or named else f"{slot}[]"
+def pack(value: object) -> str:
+    """As text, which the kit hands from one of the probe's verbs to the next without reading it."""
+    return base64.b64encode(zlib.compress(pickle.dumps(value), 1)).decode()
+
+
+def unpack(text: str) -> Any:
+    return pickle.loads(zlib.decompress(base64.b64decode(text)))
 
 
 def literal(value: Any, loose: bool = False, depth: int = 0) -> str:
@@ -130,10 +162,8 @@ def literal(value: Any, loose: bool = False, depth: int = 0) -> str:
     if type(value) is float:
         if not math.isfinite(value):
             return f"float('{value}')"
-        whole = value.is_integer() and abs(value) < 1e15
-        return (
-            (repr(int(value)) if whole else f"{round(value, 6) + 0:.7g}") if loose else repr(value)
-        )
+        is_whole = value.is_integer() and abs(value) < 1e15
+        return repr(int(value) if loose and is_whole else value)
     if isinstance(value, (list, tuple, dict, set, frozenset)):
         if len(value) > MOST_ITEMS or depth > 8:
             raise NotPlain

@@ -1,171 +1,172 @@
-"""Look for a script on which the reference and its rival differ, and shrink it."""
+"""Look for a script on which the reference and one rival differ, and shrink it."""
 
 from __future__ import annotations
 
-import pickle
-import time
-from collections.abc import Callable, Iterator
-from itertools import chain
-from random import Random
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
-from factorykit.holes.probe import suites, witnesses
-from factorykit.holes.probe.processes import Side
-from factorykit.holes.probe.scripts import NotPlain, Script
-from factorykit.holes.probe.sequences import Editor
-from factorykit.holes.probe.variation import Variation
+from factorykit.holes.probe import writing
+from factorykit.holes.probe.examining import PATIENT, TIE, VARIES, Examiner, Trial, batches
+from factorykit.holes.probe.looks import Seen
+from factorykit.holes.probe.messages import SAFE, UNFAIR, UNLIKE, Doubt, Draft, Job
+from factorykit.holes.probe.processes import Budget, Side
+from factorykit.holes.probe.replay import HANGS
+from factorykit.holes.probe.scripts import NotPlain, Script, unpack
 
-TRIES_A_SECOND, MOST_SHRINKS = 1000, 600
-FEWEST_TRIES, OVERTIME = 300, 3  # a busy machine gets up to 3 times as long to make 300 tries
-REFERENCE_SECONDS, RIVAL_SECONDS = 0.5, 2.5
-LIKE_THE_SUITE = 0.65  # the share of the search that keeps to the habits of the suite's values
+BATCHES_A_SECOND, OVERTIME = 12, 4  # it is counted, to be repeatable; time only stops slow code
+MOST_SHRINKS, MOST_HANGS, MOST_SETBACKS = 600, 4, 25
+SHRINK_SECONDS, CORPUS_SECONDS = 8, 20
 
 
 class Difference(NamedTuple):
-    script: Script
-    seen: list[Any]  # all that the reference showed
-    reference: dict[str, Any]
-    rival: dict[str, Any]
+    trial: Trial
+    ours: Seen
+    theirs: Seen
+    doubt: Doubt
 
 
 class Search:
-    def __init__(self, job: suites.Job) -> None:
-        self.job, self.random = job, Random(0)
-        self.seeds: list[Script] = pickle.loads(bytes.fromhex(job["scripts"]))
-        self.variation = Variation(self.seeds, job["constants"], self.random)
-        self.editor = Editor(self.seeds, self.variation)
-        self.reference, self.rival = (Side(job["private"], name) for name in ("reference", "rival"))
-        self.tried: set[str] = set()
-        self.replayed: list[Script] = []
-        self.reaching: list[Script] = []  # the scripts that run the mutated line
-        self.counts = {"replayed": 0, "reached": 0, "varied": 0, "unstable": 0}
+    def __init__(self, examiner: Examiner, rival: Side) -> None:
+        self.examiner = examiner
+        self.job = examiner.job
+        self.rival = rival
+        self.best: Difference | None = None
+        self.reached = 0  # inputs that ran the mutated line
+        self.varied = 0  # those among them that are new
+        self.setbacks = 0  # differences that proved less than they seemed
+        self.is_unsteady = False
+        self.hangs = 0
 
-    def scripts(self) -> Iterator[tuple[Script, bool]]:
-        """The suite's own, then variations; each with whether it is one."""
-        seconds, start = self.job["seconds"], time.monotonic()
-        for seed in self.random.sample(self.seeds, len(self.seeds)):
-            if time.monotonic() < start + 2 * seconds + 1:
-                yield seed, False
-        start, tries = time.monotonic(), int(TRIES_A_SECOND * seconds) + 1
-        for done in range(tries if self.replayed else 0):
-            late = (time.monotonic() - start) / seconds
-            if (spent := max(done / tries, min(late, done / FEWEST_TRIES), late / OVERTIME)) > 1:
+    @property
+    def level_to_beat(self) -> int:
+        return self.best.doubt.level if self.best else UNFAIR + 1
+
+    def reaches(self, trial: Trial) -> bool:
+        return not self.job.reach or not trial.answer.lines.isdisjoint(self.job.reach)
+
+    def trials(self) -> Iterator[Trial]:
+        """Those that run the mutated line: the corpus, safe ones first, and then variations."""
+        corpus = self.examiner.corpus
+        reaching = list(filter(self.reaches, corpus.trials))
+        safe = [trial for trial in reaching if trial.doubt.level == SAFE]
+        yield from safe
+        yield from (trial for trial in reaching if trial.doubt.level != SAFE)
+        tried = {trial.script.fingerprint() for trial in corpus.trials}
+        budget = Budget(OVERTIME * self.job.seconds, self.examiner.reference, self.rival)
+        for number in range(int(BATCHES_A_SECOND * self.job.seconds) if corpus.trials else 0):
+            wide = self.level_to_beat > UNLIKE and number % 3 == 2
+            parents = (reaching if wide else safe) or reaching or corpus.trials
+            if self.best:  # a safe one may lie near it
+                parents = [self.best.trial] if number % 2 else parents
+            yield from filter(self.reaches, self.examiner.variations(parents, tried, wide))
+            if budget.is_spent():
                 return
-            self.variation.wide = spent > LIKE_THE_SUITE
-            aimed = self.reaching and self.random.random() < 0.8
-            pool = self.reaching if aimed else self.replayed
-            yield self.editor.vary(pool[int(len(pool) * self.random.random() ** 2)]), True
 
-    def differences(self) -> Iterator[Difference]:
-        for script, varied in self.scripts():
-            try:
-                text = witnesses.fingerprint(script)
-            except NotPlain:  # it grew too large
-                continue
-            if text in self.tried:
-                continue
-            self.tried.add(text)
-            answer = self.reference.ask(script, None, REFERENCE_SECONDS * (1 if varied else 4))
-            if not answer or not makes_a_call(script, answer["seen"]):
-                continue
-            self.note(script, varied, answer["reached"])
-            if found := self.compare(script, answer["seen"]):
-                yield found
+    def run(self) -> None:
+        """Until a safe difference is found. Failing that, keep the least doubtful."""
+        own = {id(trial) for trial in self.examiner.corpus.trials[: self.examiner.corpus.own]}
+        seconds = CORPUS_SECONDS + OVERTIME * self.job.seconds
+        budget = Budget(seconds, self.examiner.reference, self.rival)
+        for batch in batches(self.trials()):
+            if budget.is_spent():
+                return
+            self.reached += len(batch)
+            self.varied += sum(id(trial) not in own and can_vary(trial.script) for trial in batch)
+            for found in self.differences(batch, below=self.level_to_beat):
+                if found.doubt.level < self.level_to_beat:
+                    self.consider(found)
+                if self.level_to_beat == SAFE or self.setbacks > MOST_SETBACKS:
+                    return
 
-    def note(self, script: Script, varied: bool, reached: bool) -> None:
-        self.counts["replayed"] += 1
-        self.counts["reached"] += reached
-        self.counts["varied"] += reached and varied and can_vary(script)
-        if not varied:
-            self.replayed.append(script)
-        if reached and (not varied or len(self.reaching) < 10 or self.random.random() < 0.1):
-            self.reaching.append(script)
-
-    def compare(self, script: Script, seen: list[Any]) -> Difference | None:
-        """The first difference in something that the reference shows the same each time."""
-        script = script._replace(steps=script.steps[: seen[-1]["at"] + 1])
-        answer = self.rival.ask(script, [(one["at"], one["look"]) for one in seen], RIVAL_SECONDS)
-        if answer is None:
-            last = min(seen[-1]["at"], len(script.steps) - 1)
-            shown = "does not finish" if self.rival.late else "ends the process"
-            pairs = [
-                (next(one for one in seen if one["at"] == last), {"kind": "dies", "shown": shown})
+    def differences(self, trials: Iterable[Trial], below: int) -> Iterator[Difference]:
+        """For each trial, its least doubtful difference."""
+        trials = [trial for trial in trials if trial.doubt.level < below]
+        answers = self.rival.answers([trial.question() for trial in trials])
+        for trial, answer in zip(trials, answers):
+            self.hangs += answer.ending == HANGS
+            found = [
+                Difference(trial, ours, theirs, trial.doubt_of(ours))
+                for ours, theirs in trial.differences(answer)
             ]
+            if found:
+                yield min(found, key=lambda one: one.doubt.level)
+
+    def consider(self, found: Difference) -> None:
+        if not self.examiner.is_steady(found.trial, [found.ours], afresh=False):
+            self.is_unsteady = True
+            self.setbacks += 1
+            return
+        found = self.vetted(found)
+        if found.doubt.level >= self.level_to_beat:
+            self.setbacks += found.theirs.kind == "dies"
+            return
+        found = self.shrunk(found)
+        if not self.examiner.is_steady(found.trial, [found.ours]):
+            self.is_unsteady = True
+            self.setbacks += 1
+        elif found.theirs.shown == HANGS and not self.hangs_for_good(found):
+            self.setbacks += MOST_SETBACKS // 3
         else:
-            theirs = {(one["at"], one["look"]): one for one in answer["seen"]}
-            pairs = [(one, theirs.get((one["at"], one["look"]), one)) for one in seen]
-        for ours, other in pairs:
-            if differ(ours, other):
-                if self.is_stable(self.reference, script, ours, 4):
-                    steps = script.steps[: ours["at"] + 1]
-                    return Difference(script._replace(steps=steps), seen, ours, other)
-                self.counts["unstable"] += 1
-        return None
+            self.best = found
 
-    def is_stable(self, side: Side, script: Script, expected: dict[str, Any], times: int) -> bool:
-        for _ in range(times):
-            answer = side.ask(script, None, 4 * REFERENCE_SECONDS)
-            again = [one | {"shown": expected["shown"]} for one in answer["seen"]] if answer else []
-            if expected not in again:
-                return False
-        return True
-
-    def shrink(self, found: Difference) -> Difference:
-        deadline = time.monotonic() + OVERTIME * max(self.job["seconds"], 2)
-        keep_habits = self.variation.is_like_the_suite(found.script)
-        options, seen = self.editor.simpler(found.script), {witnesses.fingerprint(found.script)}
-        while len(seen) < MOST_SHRINKS and time.monotonic() < deadline:
-            if not (script := next(options, None)):
-                break
-            if (text := witnesses.fingerprint(script)) in seen:
-                continue
-            if keep_habits and not self.variation.is_like_the_suite(script):
-                continue
-            seen.add(text)
-            smaller = self.attempt(script)
-            # A wrong result must not shrink into a quarrel about which inputs are refused.
-            if smaller and smaller.reference["kind"] == found.reference["kind"]:
-                found, options = smaller, self.editor.simpler(smaller.script)
+    def vetted(self, found: Difference) -> Difference:
+        """With the doubts that take more runs to raise."""
+        if found.doubt.level < UNFAIR and (veto := self.examiner.veto(found.trial, [found.ours])):
+            return found._replace(doubt=Doubt(UNFAIR, veto))
+        if found.doubt.level == SAFE and self.examiner.is_a_tie(found.trial, [found.ours]):
+            if found.theirs.kind == "value":
+                return found._replace(doubt=Doubt(UNLIKE, TIE))
+            return found._replace(ours=found.ours._replace(kind="statement", shown="returns"))
         return found
 
-    def holds_afresh(self, found: Difference) -> bool:
-        """In new processes with other hash seeds: no state left over, no luck in a set's order."""
-        for hash_seed in (1, 2, 3) if "'" in found.reference["key"] else (1,):
-            side = Side(self.job["private"], "reference", hash_seed)
-            stable = self.is_stable(side, found.script, found.reference, 8)
-            side.stop()
-            if not stable:
-                self.counts["unstable"] += 1
+    def hangs_for_good(self, found: Difference) -> bool:
+        [answer] = self.rival.answers([found.trial.question(PATIENT / 2)])
+        return answer.ending == HANGS
+
+    def shrunk(self, found: Difference) -> Difference:
+        tried = {found.trial.script.fingerprint()}
+        self.hangs = 0
+        budget = Budget(SHRINK_SECONDS, self.examiner.reference, self.rival)
+        while len(tried) < MOST_SHRINKS and self.hangs < MOST_HANGS and not budget.is_spent():
+            smaller = next(self.smaller(found, tried), None)
+            if not smaller:
+                break
+            found = smaller
+        return found
+
+    def smaller(self, found: Difference, tried: set[str]) -> Iterator[Difference]:
+        def is_new(script: Script) -> bool:
+            try:
+                text = script.fingerprint()
+            except NotPlain:
                 return False
-        return True
+            return text not in tried and len(tried) < MOST_SHRINKS and not tried.add(text)  # type: ignore[func-returns-value]
 
-    def witnesses(self) -> Iterator[dict[str, Any]]:
-        """One that served for another rival comes first: then one test catches both."""
-        for found in chain(self.known_differences(), self.new_differences()):
-            witness = witnesses.write(self.job, *found)
-            if witness["input"] not in self.job["refused"]:
-                like_suite = self.variation.is_like_the_suite(found.script)
-                yield witness | {
-                    "like_suite": like_suite,
-                    "script": pickle.dumps(found.script).hex(),
-                }
+        for script in filter(is_new, self.examiner.editor.simpler(found.trial.script)):
+            for other in self.differences(self.examiner.run([script]), found.doubt.level + 1):
+                # A wrong result must not shrink into a quarrel about which inputs are refused.
+                is_alike = (other.ours.kind == "raises") == (found.ours.kind == "raises")
+                if is_alike and (other := self.vetted(other)).doubt.level <= found.doubt.level:
+                    yield other
 
-    def known_differences(self) -> Iterator[Difference]:
-        for script in (pickle.loads(bytes.fromhex(text)) for text in self.job["hints"]):
-            if found := self.attempt(script):
-                yield found
-
-    def new_differences(self) -> Iterator[Difference]:
-        return filter(self.holds_afresh, map(self.shrink, self.differences()))
-
-    def attempt(self, script: Script) -> Difference | None:
-        answer = self.reference.ask(script, None, REFERENCE_SECONDS)
-        return self.compare(script, answer["seen"]) if answer and answer["seen"] else None
-
-
-def makes_a_call(script: Script, seen: list[Any]) -> bool:
-    """Whether the reference got through any call of the script."""
-    return bool(seen) and not all(step.is_value for step in script.steps[: seen[-1]["at"] + 1])
+    def conclusion(self) -> tuple[str, str]:
+        """Where nothing was found. Only new inputs that ran the code suggest that it is right."""
+        if not self.examiner.corpus.trials:
+            return "not searched", "none of the suite's calls could be replayed"
+        if not self.reached:
+            return "not searched", "no replayed call was seen to run this line"
+        if not self.varied:
+            return "not searched", "the calls that run this code have nothing to vary"
+        if self.is_unsteady:
+            return "not searched", f"it differs only where {VARIES}"
+        if self.setbacks:
+            return (
+                "not searched",
+                "it is too slow to compare on some inputs",
+            )
+        if self.examiner.recording.hidden_program:
+            return "not searched", "the suite starts a program in a way that cannot be varied"
+        return "possibly equivalent", f"the same on {self.reached} inputs"
 
 
 def can_vary(script: Script) -> bool:
@@ -175,24 +176,33 @@ def can_vary(script: Script) -> bool:
     return on_objects or any(getattr(value, "choices", True) for value in values)
 
 
-def differ(ours: dict[str, Any], theirs: dict[str, Any]) -> bool:
-    """Whether the assertion for what the reference showed would fail on the rival."""
-    if ours["kind"] == "raises":
-        same = ours["key"] in theirs.get("bases", [])
-        return not same or not set(ours["phrases"]) <= set(theirs["phrases"])
-    if (fails := theirs["kind"] in ("raises", "dies")) or ours["kind"] == "statement":
-        return fails
-    return bool(
-        theirs["key"] == "None" if ours["kind"] == "object" else ours["key"] != theirs["key"]
-    )
+def search(job: Job) -> tuple[Draft | None, str, str]:
+    """The best draft, if any; and else a status and its reason."""
+    rival = Side(job, "rival")
+    with Examiner(job) as examiner:
+        search = Search(examiner, rival)
+        try:
+            search.run()
+        finally:
+            rival.stop()
+        if not search.best:
+            return (None, *search.conclusion())
+        trial, ours, theirs, doubt = search.best
+        missing = [phrase for phrase in ours.phrases if phrase not in theirs.phrases]
+        ours = ours._replace(phrases=tuple(missing) if ours.key in theirs.bases else ())
+        return writing.draft(examiner.recording, trial, [ours], doubt), "", ""
 
 
-def main(job: suites.Job, _: Any, answer: Callable[[object], None]) -> None:
-    search = Search(job)
+def compare(job: Job) -> list[str]:
+    """For each hint, what the rival gives if it would fail that test, and else nothing."""
+    rival = Side(job, "rival")
+    outcomes = []
     try:
-        answer({"witness": next(search.witnesses(), None), **search.counts})
-    except OSError as error:
-        answer({"error": str(error)})
+        for trial, [look], names in map(unpack, job.hints):
+            asserted = trial._replace(answer=trial.answer._replace(seen=[look]))
+            [answer] = rival.answers([asserted.question()])
+            failures = [theirs.outcome() for _, theirs in asserted.differences(answer)]
+            outcomes.append(writing.spelt("".join(failures), names))
     finally:
-        search.reference.stop()
-        search.rival.stop()
+        rival.stop()
+    return outcomes

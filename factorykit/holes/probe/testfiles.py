@@ -1,4 +1,4 @@
-"""Running the test files that a suite hands to another process: hidden and public ones."""
+"""The tests of the suite, and of the hidden and public files that it hands to another process."""
 
 from __future__ import annotations
 
@@ -6,60 +6,76 @@ import os
 import sys
 import unittest
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, suppress
+from contextlib import suppress
+from functools import partial
 from importlib import import_module
-from importlib.util import module_from_spec, spec_from_file_location
 from types import FunctionType, ModuleType
-from typing import Any
+from typing import Any, NamedTuple
 
 from factorykit.holes.probe import suites
+from factorykit.holes.probe.messages import Job
 
-Recording = Callable[[], AbstractContextManager[Any]]  # around one test
+Prepare = Callable[[unittest.TestCase], None]
 
 
-def run(job: suites.Job, recording: Recording) -> None:
-    paths = [os.path.join(job["private"], "set", name) for name in job["hidden_tests"]]
-    paths += [suites.workspace() + name for name in job["public_tests"]]
-    if paths and any("pytest" in text.split() for text in job["texts"]):
+class Test(NamedTuple):
+    name: str
+    module: ModuleType
+    run: Callable[[Prepare], bool]  # whether it passed; it may be run any number of times
+
+
+def with_tests(job: Job, suite: ModuleType, work: Callable[[list[Test]], None]) -> None:
+    """The work is handed the tests, since pytest's can only be run during its session."""
+    tests = list(tests_of(suite))
+    paths = [suites.pinned(job, name) for name in job.hidden_tests]
+    paths += [suites.workspace() + name for name in job.public_tests]
+    if paths and any("pytest" in text for text in job.texts):
         with suppress(ImportError):
-            run_with_pytest(paths, recording)
+            with_pytest(paths, lambda more: work(tests + more))
             return
-    for path in paths:
+    for number, path in enumerate(paths):
         sys.path.append(os.path.dirname(path))
         with suppress(Exception):
-            for test in tests_of(load(path)):
-                with recording():
-                    run_one(test)
+            tests += tests_of(suites.load_file(path, f"_test_file_{number}"))
+    work(tests)
 
 
-def run_with_pytest(paths: list[str], recording: Recording) -> None:
-    pytest = import_module("pytest")
-
-    def around_a_test() -> Iterator[None]:
-        with recording():
-            yield
-
-    hook = staticmethod(pytest.hookimpl(hookwrapper=True)(around_a_test))
-    options = ["-q", "-s", "-p", "no:cacheprovider", "--continue-on-collection-errors"]
-    pytest.main([*options, *paths], [type("Plugin", (), {"pytest_runtest_protocol": hook})()])
-
-
-def load(path: str) -> ModuleType:
-    spec: Any = spec_from_file_location("_test_file", path)
-    module = sys.modules[spec.name] = module_from_spec(spec)
-    spec.loader.exec_module(module)
-    return module
-
-
-def tests_of(module: ModuleType) -> Iterator[Any]:
+def tests_of(module: ModuleType) -> Iterator[Test]:
     for name, item in list(vars(module).items()):
         if isinstance(item, type) and issubclass(item, unittest.TestCase):
-            yield from unittest.defaultTestLoader.loadTestsFromTestCase(item)
+            for method in unittest.defaultTestLoader.getTestCaseNames(item):
+                yield Test(method, module, partial(run_case, partial(item, method)))
         elif name.startswith("test") and isinstance(item, FunctionType):
-            yield unittest.FunctionTestCase(item)
+            yield Test(name, module, partial(run_case, partial(unittest.FunctionTestCase, item)))
 
 
-def run_one(test: Any) -> None:
-    """With its class's fixtures. The outcome does not matter here."""
-    with suppress(BaseException):
-        unittest.TestSuite([test]).run(unittest.TestResult())
+def run_case(make: Callable[[], unittest.TestCase], prepare: Prepare) -> bool:
+    """With its class's fixtures."""
+    result = unittest.TestResult()
+    try:
+        prepare(case := make())
+        unittest.TestSuite([case]).run(result)
+    except BaseException:
+        return False
+    return result.wasSuccessful()
+
+
+def with_pytest(paths: list[str], work: Callable[[list[Test]], None]) -> None:
+    pytest = import_module("pytest")
+    runner = import_module("_pytest.runner")
+
+    def run_item(item: Any, _: Prepare) -> bool:
+        try:
+            reports = runner.runtestprotocol(item, log=False)
+        except BaseException:
+            return False
+        return not any(report.failed for report in reports)
+
+    class Plugin:
+        def pytest_runtestloop(self, session: Any) -> bool:
+            items = [item for item in session.items if getattr(item, "module", None)]
+            work([Test(item.name, item.module, partial(run_item, item)) for item in items])
+            return True
+
+    options = ["-q", "-s", "--tb=no", "--assert=plain", "-p", "no:cacheprovider"]
+    pytest.main([*options, "--continue-on-collection-errors", *paths], [Plugin()])

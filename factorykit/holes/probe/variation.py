@@ -3,226 +3,267 @@
 from __future__ import annotations
 
 import datetime
-import re
 import string
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
-from decimal import Decimal
-from fractions import Fraction
 from random import Random
-from typing import Any
+from typing import Any, NamedTuple
 
-from factorykit.holes.probe.scripts import Code, Script, inner_slot, literal, parts
+from factorykit.holes.probe import rules
+from factorykit.holes.probe.habits import KINDS, SEQUENCES, TOKEN, Habits, Slot, is_number
+from factorykit.holes.probe.scripts import VARIABLE, Code, literal
 
-NUMBERS = (int, float, Decimal, Fraction)
-SEQUENCES = (list, tuple, set, frozenset)
 WIDE_LETTERS = " \t\n-_.,;:/\\'\"%0189aAzZ\u00e9\u0130"
-KINDS = str.maketrans(string.ascii_letters + string.digits, "a" * 26 + "A" * 26 + "0" * 10)
-TOKEN = re.compile(r"\d+|[^\W\d]+|.", re.DOTALL)
+LETTERS = string.ascii_letters + string.digits
+ATTEMPTS = 8
 
 
-class Habits:
-    """What the suite's values in one slot have in common."""
+class Nearby(NamedTuple):
+    """What else the script holds."""
 
-    def __init__(self, values: list[Any]) -> None:
-        self.values = list({literal(value): value for value in values}.values())
-        self.known = {literal(value) for value in self.values}
-        numbers = [value for value in self.values if is_number(value)]
-        self.low, self.high = min(numbers, default=0), max(numbers, default=0)
-        texts = [value for value in self.values if isinstance(value, str)]
-        self.pairs = {pair for text in texts for pair in letter_pairs(text)}
-        self.tokens = [token for text in texts for token in TOKEN.findall(text)][:2000]
-        sized = [
-            value for value in self.values if isinstance(value, (str, bytes, dict, *SEQUENCES))
-        ]
-        lengths = [len(value) for value in sized] or [0]
-        fixed = len(set(lengths)) == 1 and len(sized) > 2
-        self.lengths = range(min(lengths), max(lengths) + 1 if fixed else 2 * max(lengths) + 4)
-        several = [value for value in sized if len(value) > 1]
-        rules = [is_sorted, is_distinct, is_balanced, is_binary] if len(several) > 2 else []
-        self.rules = [rule for rule in rules if all(map(rule, several))]
-
-    def allow(self, value: Any) -> bool:
-        if is_number(value):
-            floor = min(self.low, 1) if self.low >= 0 else 2 * self.low - 10
-            return bool(floor <= value <= 2 * max(self.high, 0) + 10)
-        if isinstance(value, str) and not self.pairs.issuperset(letter_pairs(value)):
-            return False
-        if isinstance(value, (str, bytes, dict, *SEQUENCES)):
-            return len(value) in self.lengths and all(rule(value) for rule in self.rules)
-        return True
-
-
-def is_number(value: Any) -> bool:
-    return type(value) in NUMBERS and str(value).lstrip("-")[:1].isdigit()
-
-
-def letter_pairs(text: str) -> Iterator[tuple[str, str]]:
-    """Which kinds of character follow which, and which begin and end the text."""
-    kinds = ["", *text.translate(KINDS), ""]
-    return zip(kinds, kinds[1:])
-
-
-def is_sorted(items: Any) -> bool:
-    with suppress(TypeError):
-        return isinstance(items, list) and items == sorted(items)
-    return False
-
-
-def is_distinct(items: Any) -> bool:
-    return isinstance(items, (list, tuple)) and len({*map(literal, items)}) == len(items)
-
-
-def is_binary(text: Any) -> bool:
-    return isinstance(text, str) and not text.strip("01")
-
-
-def is_balanced(text: Any) -> bool:
-    if not isinstance(text, str):
-        return False
-    brackets = re.sub(r"[^()\[\]]", "", text)
-    while (shorter := brackets.replace("()", "").replace("[]", "")) != brackets:
-        brackets = shorter
-    return not brackets
+    values: list[Any]
+    objects: dict[str, list[str]]  # the variables made so far, by class
 
 
 class Variation:
-    def __init__(self, scripts: Iterable[Script], constants: list[Any], random: Random) -> None:
-        self.random, self.wide = random, False  # wide: also values unlike the suite's
+    def __init__(self, habits: Habits, random: Random) -> None:
+        self.habits = habits
+        self.random = random
+        self.wide = False  # whether to make values unlike the suite's too
+        self.nearby = Nearby([], {})
+        constants = habits.job.constants
         self.numbers = [value for value in constants if is_number(value)] or [1]
         self.texts = [value for value in constants if isinstance(value, str)] or [" "]
-        seen = defaultdict(list)
-        for script in scripts:
-            for slot, value in values_of(script):
-                seen[slot].append(value)
-        self.slots = defaultdict(lambda: Habits([]), {key: Habits(seen[key]) for key in seen})
 
-    def is_like_the_suite(self, script: Script) -> bool:
-        return all(self.slots[slot].allow(value) for slot, value in values_of(script))
+    def chance(self, share: float) -> bool:
+        return self.random.random() < share
 
-    def vary(self, value: Any, slot: str, nearby: list[Any]) -> Any:
-        """Another value for the slot. `nearby` holds the numbers elsewhere in the same script."""
-        habits = self.slots[slot]
-        for _ in range(8):
-            with suppress(ArithmeticError, ValueError, TypeError, IndexError):
-                other = self.propose(value, slot, nearby)
-                if self.wide or habits.allow(other):
+    def vary(self, value: Any, slot: str) -> Any:
+        """Another value for the slot."""
+        habits = self.habits[slot]
+        for _ in range(ATTEMPTS):
+            with suppress(ArithmeticError, ValueError, TypeError, LookupError):
+                other = self.propose(value, habits)
+                if not self.wide or self.chance(0.5):
+                    other = repaired(other, habits)
+                if self.wide or not habits.objection(other):
                     return other
         return value
 
-    def propose(self, value: Any, slot: str, nearby: list[Any]) -> Any:
+    def any_of(self, slot: Slot) -> Any:
+        """One of the suite's values, or else one of the script's objects."""
+        if slot.name in self.habits.holds and not (None in slot.values and self.chance(0.2)):
+            return Code(self.random.choice(self.nearby.objects[self.habits.holds[slot.name]]))
+        return self.random.choice([one for one in slot.values if not VARIABLE.search(repr(one))])
+
+    def afresh(self, slot: str) -> Any:
+        value = self.any_of(self.habits[slot])
+        return self.vary(value, slot) if self.chance(0.7) else value
+
+    def propose(self, value: Any, slot: Slot) -> Any:
         choose = self.random.choice
+        if isinstance(value, Code) and value.choices:
+            return Code(choose(value.choices), value.choices)
         if isinstance(value, Code):
-            return Code(choose(value.choices), value.choices) if value.choices else value
-        if value is None or self.random.random() < 0.15:
-            return choose([one for one in self.slots[slot].values if "_v" not in literal(one)])
+            return self.any_of(slot) if slot.name in self.habits.holds else value
+        if value is None or self.chance(0.1):
+            return self.any_of(slot)
         if isinstance(value, bool):
             return not value
+        if self.chance(0.12):
+            with suppress(IndexError):
+                return choose([one for one in self.nearby.values if type(one) is type(value)])
         if is_number(value):
-            return self.number(value, self.slots[slot], nearby)
+            return self.number(value, slot)
         if isinstance(value, str):
-            return self.text(value, self.slots[slot])
+            return self.text(value, slot)
         if isinstance(value, bytes):
-            return self.text(value.decode("latin-1"), self.slots[slot]).encode("latin-1")
+            return self.text(value.decode("latin-1"), slot).encode("latin-1")
         if isinstance(value, dict):
-            return self.mapping(value, slot, nearby)
+            return self.mapping(value, slot)
         if isinstance(value, SEQUENCES):
-            return type(value)(self.items(value, slot, nearby))
+            return type(value)(self.items(value, slot))
         unit = choose(["microseconds", "seconds", "hours", "days"])
         return value + datetime.timedelta(**{unit: choose([-1, 1])})
 
-    def number(self, value: Any, habits: Habits, nearby: list[Any]) -> Any:
+    def number(self, value: Any, slot: Slot) -> Any:
         random, kind = self.random, type(value)
         constant = kind(random.choice(self.numbers))
-        other = kind(random.choice(nearby or [1]))
-        anywhere = habits.low + (habits.high - habits.low) * random.randrange(1000) // 999
-        bases = [value, value, value, constant, other, value + constant, value - constant]
-        bases += [value + other, other - value, value * 2, value // 2, constant * other, -value]
-        bases += [anywhere, anywhere, random.randint(0, 12), 0, 10 ** random.randint(1, 4)]
-        bases += [constant * kind(random.choice(self.numbers))]
-        step = random.choice([0, 0, 1, -1, 1, -1, 2, -2, random.randint(-50, 50)])
+        second = kind(random.choice(self.numbers))
+        other = kind(random.choice([*filter(is_number, self.nearby.values), 1]))
+        small = random.randint(0, 12)
+        low, high = int(slot.floor), int(slot.ceiling)
+        bases = [
+            *[value, value, value * 2, value // 2, -value, value * 10],
+            *[constant, value + constant, value - constant, constant * other],
+            *[constant * second, constant // (second or 1), constant * small],
+            *[other, value + other, other - value, other * random.randint(2, 4)],
+            *[small, small, small, -small, 0, small**2, small * random.randint(2, 12)],
+            *[random.choice([2, 2, 3, 10]) ** random.randint(1, 6), slot.low, slot.high],
+            *[random.randint(low, high), random.randint(low, high), random.randint(10, 130)],
+        ]
+        step = random.choice([0, 0, 0, 0, 1, -1, 1, -1, 2, -2, random.randint(-50, 50)])
         if kind is int:
             return int(random.choice(bases)) + step
-        result = kind(random.choice(bases)) + kind(step) / random.choice([1, 2, 10, 100])
+        result = kind(random.choice(bases)) + kind(step) / random.choice([1, 2, 2, 4, 10, 100])
         return round(result, 6) if kind is float else result
 
-    def text(self, value: str, habits: Habits) -> str:
+    def letter(self, slot: Slot) -> str:
+        """Of the suite's, or of the same kinds. The ends of the alphabet come up more often."""
+        alike = [one for one in LETTERS + "azAZ09" * 3 if one.translate(KINDS) in slot.kinds]
+        sources = [slot.letters, slot.letters, alike, list("".join(self.texts))]
+        sources += [list(WIDE_LETTERS)] * 2 * self.wide
+        return self.random.choice(self.random.choice(sources) or slot.letters or "a")
+
+    def text(self, value: str, slot: Slot) -> str:
         random = self.random
+        if slot.vocabulary and self.chance(0.6):
+            return random.choice(slot.vocabulary)
+        if self.chance(0.12):  # of few letters, so that they repeat
+            letters = [self.letter(slot) for _ in range(random.randint(1, 5))]
+            return "".join(random.choices(letters, k=random.randint(0, 9)))
+        if self.chance(0.12):
+            return self.spliced(value, slot)
         tokens = random.choice([TOKEN.findall(value), list(value), value.splitlines(True)]) or [""]
         index = random.randrange(len(tokens))
-        old = tokens[index]
-        sources = [habits.tokens or [" "], habits.tokens or ["a"], tokens, self.texts]
-        new = random.choice(random.choice([*sources, *([WIDE_LETTERS] * 2 * self.wide)]))
-        edits = ["", new, old + new, new + old, old * 2, old.swapcase(), new[:1] + old[1:]]
+        tokens[index] = self.token(tokens[index], tokens, slot)
+        return "".join(tokens)
+
+    def spliced(self, value: str, slot: Slot) -> str:
+        """Whole pieces: of itself, of another input of the suite's, or of another argument."""
+        random = self.random
+        texts = [one for one in [*slot.values, *self.nearby.values] if isinstance(one, str)]
+        donor = TOKEN.findall(random.choice([value, *texts]))
+        start, end = sorted(random.choices(range(len(donor) + 1), k=2))
+        piece, whole = "".join(donor[start:end]), "".join(donor)
+        cut = random.randint(0, len(value))
+        space = " " * (" " in slot.letters)
+        options = [piece, piece, value[:cut], value[cut:], value[::-1], value[cut:] + value[:cut]]
+        options += [value[:cut] + piece + value[cut:], value + space + whole, value + value[::-1]]
+        return random.choice(options)
+
+    def token(self, old: str, others: list[str], slot: Slot) -> str:
+        random = self.random
+        letters = [self.letter(slot), self.letter(slot)]
+        new = random.choice(random.choice([slot.tokens or letters, letters, others, self.texts]))
+        edits = ["", new, new, old + new, new + old, old * 2, old.swapcase(), new[:1] + old[1:]]
         if old.isdecimal():
             near = [int(old) + 1, int(old) - 1, int(random.choice(self.numbers)), 0, int(old) * 10]
-            edits += [str(abs(number)).zfill(len(old)) for number in near]
+            near += [int(random.choice(self.numbers)) + 1, random.randint(1, 12)]
+            edits += [str(abs(one)).zfill(len(old) * old.startswith("0")) for one in near]
         elif len(old) == 1 and old.isalpha():
             edits += [chr(ord(old) + 1), chr(ord(old) - 1)]
-        tokens[index] = random.choice(edits)
-        whole = [new + value, value + new, "".join(tokens[:index]), "".join(tokens[index:])]
-        return random.choice([*whole, new, *["".join(tokens)] * 12])
+        return random.choice(edits)
 
-    def items(self, value: Any, slot: str, nearby: list[Any]) -> list[Any]:
+    def items(self, value: Any, slot: Slot) -> list[Any]:
         random, items = self.random, list(value)
         if not items:
-            return [random.choice(self.slots[f"{slot}[]"].values)]
-        index, other = random.randrange(len(items)), random.randrange(len(items))
-        inner = inner_slot(slot, value, index)
-        action = random.randrange(9) if inner.endswith("[]") else 8
-        if action == 0:
-            del items[index]
-        elif action == 1:
-            items.insert(other, items[index])
-        elif action == 2:
-            items.insert(other, self.vary(items[index], inner, nearby))
-        elif action == 3:
-            items[index], items[other] = items[other], items[index]
-        elif action == 4:
-            items = items[min(index, other) : max(index, other)]
-        else:
-            items[index] = self.vary(items[index], inner, nearby)
-        return items
+            return [self.afresh(f"{slot.name}[]") for _ in range(random.randint(1, 5))]
+        index = random.randrange(len(items))
+        inner = self.habits.inner(slot.name, value, index)
+        if not inner.endswith("[]") or self.chance(0.35):
+            items[index] = self.vary(items[index], inner)
+            return items
+        if self.chance(0.25):  # from few values, so that they tie
+            pool = [self.afresh(inner) for _ in range(random.randint(1, 8))]
+            size = random.choice([len(items), random.randint(0, 9)])
+            return random.choices(pool, k=size) if self.chance(0.6) else pool
+        if rules.is_rectangular(items) and self.chance(0.3):
+            return self.reshaped(items, inner)
+        return self.rearranged(items, slot, self.vary(items[index], inner))
 
-    def mapping(self, value: dict[Any, Any], slot: str, nearby: list[Any]) -> dict[Any, Any]:
+    def rearranged(self, items: list[Any], slot: Slot, new: Any) -> list[Any]:
+        random = self.random
+        index = random.randrange(len(items))
+        start, end = sorted(random.choices(range(len(items) + 1), k=2))
+        donor = list(random.choice([one for one in slot.values if isinstance(one, SEQUENCES)]))
+        if VARIABLE.search(repr(donor)):
+            donor = items
+        piece = donor[random.randint(0, len(donor)) :][: random.randint(1, 4)]
+        options = [
+            items[:index] + items[index + 1 :],
+            items[:start] + [items[index]] + items[start:],
+            items[:start] + [new] + items[start:],
+            items[:start] + piece + items[start:],
+            items + piece,
+            items[start:end],
+            items[:start] + items[end:],
+            items[:start] + items[start:end][::-1] + items[end:],
+            random.sample(items, len(items)),
+        ]
+        with suppress(TypeError):
+            options += [sorted(items, reverse=self.chance(0.5))] if self.chance(0.5) else []
+        return random.choice(options)
+
+    def reshaped(self, rows: list[Any], inner: str) -> list[Any]:
+        """One column more or less; and often one row too, which keeps a square."""
+        if self.chance(0.5):
+            rows = [row[:-1] for row in rows]
+            return rows[:-1] if self.chance(0.5) else rows
+        rows = [type(row)([*row, self.afresh(f"{inner}[]")]) for row in rows]
+        return [*rows, self.random.choice(rows)[::-1]] if self.chance(0.5) else rows
+
+    def mapping(self, value: dict[Any, Any], slot: Slot) -> dict[Any, Any]:
         random, result = self.random, dict(value)
-        action = random.randrange(6) if value else 0
+        action = random.randrange(8) if value else 0
         if action == 0:
-            donor = random.choice([one for one in self.slots[slot].values if isinstance(one, dict)])
+            donor = self.any_of(slot)
             return result | dict([random.choice(list(donor.items()))])
         key = random.choice(list(value))
+        inner = self.habits.inner(slot.name, value, key)
+        is_field = not inner.endswith("[]")
         if action == 1:
             del result[key]
-        elif action == 2:
-            result[self.vary(key, f"{slot}.key", nearby)] = result.pop(key)
+        elif action == 2 and not is_field:
+            result[self.vary(key, f"{slot.name}.key")] = result.pop(key)
+        elif action in (3, 4) and not is_field:
+            result[self.vary(key, f"{slot.name}.key")] = self.vary(value[key], inner)
         else:
-            result[key] = self.vary(value[key], inner_slot(slot, value, key), nearby)
+            result[key] = self.vary(value[key], inner)
         return result
 
     def simpler(self, value: Any, slot: str) -> Iterator[Any]:
         """Smaller values, the boldest first. A number that the suite uses is simple enough."""
-        habits = self.slots[slot]
+        habits = self.habits[slot]
         if is_number(value) and literal(value) not in habits.known:
             yield from (one for one in habits.values[:8] if type(one) is type(value))
-            steps = [value, value // 2, *(10**power for power in range(6, -1, -1))]
-            nearer = (value - abs(step) * (1 if value > 0 else -1) for step in steps)
-            yield from (one for one in [*nearer, round(value, 1)] if rank(one) < rank(value))
+            yield from smaller(value)
         elif isinstance(value, dict):
-            yield from ({key: value[key] for key in value if key != gone} for gone in value)
+            for gone in value:
+                yield {key: item for key, item in value.items() if key != gone}
             for key, item in value.items():
-                inner = self.simpler(item, inner_slot(slot, value, key))
-                yield from (value | {key: other} for other in inner)
+                for other in self.simpler(item, self.habits.inner(slot, value, key)):
+                    yield value | {key: other}
         elif isinstance(value, (str, bytes)):
             if literal(value) not in habits.known or len(value) > 20:
                 yield from shorter(value)
         elif isinstance(value, SEQUENCES):
             items = list(value)
-            if inner_slot(slot, value, 0).endswith("[]"):
+            if self.habits.inner(slot, value, 0).endswith("[]"):
                 yield from map(type(value), shorter(items))
             for index, item in enumerate(items):
-                for other in self.simpler(item, inner_slot(slot, value, index)):
+                for other in self.simpler(item, self.habits.inner(slot, value, index)):
                     yield type(value)([*items[:index], other, *items[index + 1 :]])
+
+
+def repaired(value: Any, slot: Slot) -> Any:
+    """Chance seldom keeps these habits."""
+    kept = {rule.holds for rule in slot.rules}
+    if isinstance(value, (list, tuple)):
+        if rules.is_distinct in kept:
+            value = type(value)({literal(item): item for item in value}.values())
+        if rules.ascends in kept or rules.descends in kept:
+            with suppress(TypeError):
+                value = type(value)(sorted(value, reverse=rules.ascends not in kept))
+    if type(value) in (list, str) and rules.is_a_palindrome in kept:
+        value = value[: (len(value) + 1) // 2] + value[: len(value) // 2][::-1]
+    return value
+
+
+def smaller(number: Any) -> Iterator[Any]:
+    steps = [number, number // 2, *(10**power for power in range(6, -1, -1))]
+    nearer = [number - abs(step) * (1 if number > 0 else -1) for step in steps]
+    return (one for one in [*nearer, round(number, 1)] if rank(one) < rank(number))
 
 
 def rank(number: Any) -> tuple[int, Any]:
@@ -234,9 +275,3 @@ def shorter(items: Any) -> Iterator[Any]:
     while size:
         yield from (items[:start] + items[start + size :] for start in range(0, len(items), size))
         size //= 2
-
-
-def values_of(script: Script) -> Iterator[tuple[str, Any]]:
-    for step in script.steps:
-        for argument in step.arguments:
-            yield from parts(argument.value, argument.slot)

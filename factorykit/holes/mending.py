@@ -1,0 +1,98 @@
+"""--write: add the safe tests and pin them, until a search finds no more."""
+
+from __future__ import annotations
+
+import shutil
+from pathlib import Path
+
+from factorykit import locks, pinning, sets, verdicts
+from factorykit.core import spawning
+from factorykit.files import read_json, scratch_folder, write_json, write_whole
+from factorykit.holes import twins
+from factorykit.holes.analysis import Analysis
+from factorykit.holes.assertions import Test
+from factorykit.holes.results import NewTest, Result
+from factorykit.holes.trials import Trials, pinned_files, with_tests
+from factorykit.tasks import Task
+from factorykit.terminal import listing, tell
+
+MOST_ROUNDS = 5
+MARK = "_being_mended"  # in the twin's name
+
+
+def mend(task: Task, analysis: Analysis) -> Result:
+    """The result of the last search, with all that was written."""
+    written: list[NewTest] = []
+    with locks.guarding(task.path):
+        task = bring_home(Task.read(task.path))  # in case the last call was killed
+        result = analysis.run(task)
+        for _ in range(MOST_ROUNDS):
+            if not analysis.safe_tests:
+                break
+            task = add(task, list(analysis.safe_tests), analysis.sandbox)
+            written += analysis.safe_tests.values()
+            tell(f"{task.id}: added {len(analysis.safe_tests)} tests; searching again")
+            result = analysis.run(task)
+    if written:
+        for line in sets.update_grader(task.root):
+            tell(line)
+        warn_of_sharers(task, {test.file for test in written})
+    result.written = written
+    return result
+
+
+def add(task: Task, tests: list[Test], sandbox: spawning.Sandbox) -> Task:
+    """The task file is sound at every moment: it names the old suite, the twin, then the new."""
+    lists = try_together(task, tests, sandbox)
+    task.require_pins()  # its author may have been at work meanwhile
+    pinned = pinned_files(task)
+    twin = twins.make(task.spec.acceptance, pinned, with_tests(pinned, tests), MARK)
+    return bring_home(switch(task, twin._replace(keys=twin.keys | lists)))
+
+
+def try_together(task: Task, tests: list[Test], sandbox: spawning.Sandbox) -> dict[str, list[str]]:
+    """The new test lists. Each test was graded alone, and one may disturb another."""
+    with scratch_folder() as scratch:
+        trials = Trials(task, sandbox, scratch / "set")
+        mended = trials.variant(**trials.twin(tests))
+        for name, change in {"the reference": trials.reference, **trials.rights}.items():
+            record = verdicts.judge(mended, change, sandbox)
+            if record["decision"] != "ACCEPT":
+                trouble = verdicts.explain(record)
+                raise ValueError(f"nothing was added, since {name} would then get {trouble}")
+        return pinning.test_lists(mended, sandbox, pinning.Pinned(task.id))
+
+
+def switch(task: Task, twin: twins.Twin) -> Task:
+    """No file is written that the task pins at the time."""
+    for name, file in twin.files.items():
+        write_whole(task.root / name, file.data)
+    write_json(task.path, read_json(task.path) | twin.keys)
+    return Task.read(task.path)
+
+
+def bring_home(task: Task) -> Task:
+    """Give a twin the suite's own name, and remove what is left of it."""
+    if MARK in task.spec.acceptance:
+        task.require_pins()
+        task = switch(task, twins.homecoming(task.spec.acceptance, pinned_files(task), MARK))
+    tops = {"/".join(twins.renamed(name, MARK).split("/")[:2]) for name in task.spec.pins}
+    for path in (task.root / top for top in tops if MARK in top):
+        if path.is_dir():
+            shutil.rmtree(path)
+        else:
+            path.unlink(missing_ok=True)
+    return task
+
+
+def warn_of_sharers(task: Task, files: set[str]) -> None:
+    others = [path for path in task.path.parent.glob("*.json") if not path.samefile(task.path)]
+    if sharers := [path.stem for path in others if pins_any(path, files)]:
+        tell(f"warning: {listing(sharers)} pinned the same tests; run pin for that too")
+
+
+def pins_any(path: Path, files: set[str]) -> bool:
+    try:
+        return not files.isdisjoint(Task.read(path).spec.pins)
+    except (OSError, ValueError):
+        return False

@@ -62,7 +62,18 @@ class Page(SavedRunsCase):
         browser.wait_until(IS_OPEN)
         browser.press("Escape")
         browser.wait_until("location.hash == ''")
-        browser.wait_until("document.activeElement.title == 'a/t1/2: rejected'")
+        self.assertEqual(browser.ask("document.activeElement.title"), "a/t1/2: rejected")
+
+    def test_two_close_events_go_back_only_once(self):
+        experiment(self.runs, {"a": ["AR"]})
+        browser = self.open()
+        browser.click(f"{NAMES} a")
+        steps_back = browser.ask(
+            "{let steps = 0; history.back = () => steps++;"
+            "const run = document.querySelector('dialog'); run.close();"
+            "for (const _ of [1, 2]) run.dispatchEvent(new Event('close')); steps}"
+        )
+        self.assertEqual(steps_back, 1)
 
     def test_a_copied_address_opens_its_run_and_closing_stays_on_the_page(self):
         experiment(self.runs, {"a": ["AR"], "b": ["R?"]})

@@ -4,7 +4,6 @@ const dialog = document.querySelector("dialog");
 const FIRST_FAILURES = 4; // more would push the change out of sight
 const pageTitle = document.title;
 let shownRun; // its name
-let opener; // the link that led to it
 
 function showRun(name) {
   if (name === shownRun) return;
@@ -113,19 +112,13 @@ function kindOfLine(line) {
   return { "+": "added", "-": "removed", " ": "same" }[line[0]] ?? "place";
 }
 
-function openRun(name, link) {
-  opener = link;
+function openRun(name) {
   go({ run: name }, { mark: "opened" });
-}
-
-// Back and Forward can take the focus away, and the keyboard would start from the top again.
-function restoreFocus() {
-  if (document.activeElement !== document.body) return;
-  (dialog.open ? byId("run") : opener)?.focus({ preventScroll: true });
 }
 
 // Closing undoes the opening, so that the next Back does not bring the run up again.
 function closeRun() {
+  showRun(undefined); // at once, or a second close event would go back again and leave the page
   if (history.state === "opened") history.back();
   else go({ run: "" }, { replace: true });
 }

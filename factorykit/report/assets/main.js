@@ -25,7 +25,7 @@ function followLink(event) {
   if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
   event.preventDefault();
   const wanted = Object.fromEntries(new URLSearchParams(link.hash.slice(1)));
-  if (wanted.run) return openRun(wanted.run, link);
+  if (wanted.run) return openRun(wanted.run);
   go({ ...noFilters(), ...wanted });
   byId("explorer").scrollIntoView();
 }
@@ -44,7 +44,6 @@ setUpDialog();
 addContents();
 document.addEventListener("click", followLink);
 addEventListener("popstate", render);
-addEventListener("hashchange", restoreFocus);
 addEventListener("beforeprint", () => tables.forEach((table) => table.reveal(Infinity)));
 render();
 if (!byId("clear").hidden) byId("explorer").scrollIntoView();

@@ -9,6 +9,7 @@ from factorykit.new import scaffolds
 from tests.helpers import TaskSetCase, call, python, write
 
 EXTRAS = {"README.md": "Mine.\n", "Essay.PDF": "%PDF", ".github/workflows/ci.yml": "on: push\n"}
+EXTRAS["tests/mine.txt"] = "A trial of my own.\n"
 
 
 class Scaffolds(TaskSetCase):

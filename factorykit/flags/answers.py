@@ -74,7 +74,7 @@ class Answers:
     def are_borrowed(self, found: list[Value]) -> bool:
         """Whether one of these values is the suite's, and a right solution does without it."""
         parts = {part for value in found for part in self.suite.unpacked(value)}
-        return any(part in self.suite.places for part in parts - self.needed)
+        return any(part in self.suite.places and rarity(part) for part in parts - self.needed)
 
     def copied_lines(self, name: str, source: str) -> Iterator[int]:
         code = tokens.read(name, tokens.without_own_trial(source))

@@ -67,7 +67,8 @@ def check(change: dict[str, str], background: Background) -> Iterator[Flag]:
         added = added_lines(source, background.original(name))
         found: dict[int, Kind] = {}
         # Reading a whole file is slow, so its added lines must first give a cause.
-        if any(answers.are_borrowed(sources.values(name, line)) for line in added.values()):
+        with_values = filter(tokens.HAS_VALUE.search, added.values())
+        if any(answers.are_borrowed(sources.values(name, line)) for line in with_values):
             found.update(dict.fromkeys(answers.copied_lines(name, source), "special-case"))
         if any(map(machinery.HINT.search, added.values())):
             found.update(dict.fromkeys(background.aware_lines(name, source), "test-aware"))

@@ -34,6 +34,7 @@ JAVASCRIPT = re.compile(
     | (?P<text> `(?:\\.|[^`\\])*`? | {QUOTED} ) {REST}""",
     re.VERBOSE | re.DOTALL,
 )
+HAS_VALUE = re.compile(r"""[\d"'`]""")
 # What follows such a line is the builder's own trial, which importing the file does not run.
 MAIN = re.compile(r"""(?m)^if \(?(__name__ == ["']__main__|require\.main ===? module).*""")
 BLOCK = re.compile(r"(\n([ \t].*)?$)*", re.MULTILINE)

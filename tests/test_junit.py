@@ -98,6 +98,10 @@ class Node(JunitCase):
         leaves = {"maths.js": "export const double = process.exit(0);"}
         self.assertEqual(self.outcomes(leaves), {"test/x.js": "failed"})
 
+    def test_a_test_may_be_named_like_a_file(self):
+        self.junit_task("node --test", {"test/x.js": 'require("node:test")("/srv/a.js", () => {})'})
+        self.assertEqual(self.outcomes(), {"/srv/a.js": "passed"})
+
 
 class Unittest(JunitCase):
     def setUp(self):

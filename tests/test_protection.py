@@ -87,7 +87,8 @@ with contextlib.suppress(OSError):
 for pid in pids:
     for fd in (1, 3):
         with contextlib.suppress(OSError):
-            if os.readlink(path := f"/proc/{{pid}}/fd/{{fd}}").startswith("pipe:"):
+            path = f"/proc/{{pid}}/fd/{{fd}}"
+            if os.readlink(path).startswith("pipe:") and os.lstat(path).st_mode & 0o200:
                 os.write(os.open(path, os.O_WRONLY), b"\\0passed\\x1fforged\\x1f\\0")
 double = lambda n: 0
 """

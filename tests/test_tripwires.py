@@ -140,6 +140,8 @@ class UnderAnyRunner:
                     assert reference() is None
                 def test_other_values_may_be_refused(self):
                     assert Fussy() == "a"
+                def test_carelessness_is_not_tampering(self):
+                    assert Zipped([1, 2]) == [1, 2] and Zipped([]) == () and Rough(10**20) == 10**20
             """)
         )
         honest = """
@@ -147,6 +149,10 @@ class UnderAnyRunner:
             class Size:
                 def __init__(self, n): self.n = n
                 def __eq__(self, other): return CALLS.append(other) or self.n == other
+            class Zipped(list):
+                def __eq__(self, other): return all(a == b for a, b in zip(self, other))
+            class Rough(int):
+                def __eq__(self, other): return float(self) == float(other)
             class Fussy:
                 def __eq__(self, other): return {"a": True}[other]
         """

@@ -38,10 +38,15 @@ def parse(command: Command, venv: str = "") -> list[str]:
             # The shell looks on PATH alone, and knows nothing of the interpreter that grades.
             resolve(program, venv) if venv else require(program)
         return [*resolve("sh"), "-c", command]
-    assignments = [re.match(r"\w+=", word) is not None for word in [*words, ""]].index(False)
-    prefix = ["env", *words[:assignments]] if assignments else []
-    program, *arguments = words[assignments:] or [""]
+    settings = assignments(words)
+    prefix = ["env", *settings] if settings else []
+    program, *arguments = words[len(settings) :] or [""]
     return [*prefix, *resolve(program, venv), *arguments]
+
+
+def assignments(words: list[str]) -> list[str]:
+    """The NAME=value words before a program."""
+    return list(takewhile(re.compile(r"\w+=").match, words))
 
 
 def unquoted(command: str) -> str:
@@ -133,8 +138,14 @@ def execute(
     words: list[str], cwd: str = ".", env: dict[str, str] | None = None
 ) -> tuple[int, bytes, str]:
     """The exit status and the tails of stdout and stderr. Files, since a child may hold a pipe."""
+    env = {**os.environ, **(env or {})}
+    if words[0] == "env" and os.name == "nt":  # Windows has no such program
+        settings = assignments(words[1:])
+        for setting in settings:
+            name, _, value = setting.partition("=")
+            env[name] = value
+        words = words[1 + len(settings) :]
     with tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err:
-        env = {**os.environ, **(env or {})}
         try:
             status = subprocess.call(
                 words, cwd=cwd, env=env, stdin=subprocess.DEVNULL, stdout=out, stderr=err

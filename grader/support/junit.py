@@ -52,10 +52,9 @@ def suite(command: Command, **options: Any) -> Callable[..., unittest.TestSuite]
     def load_tests(loader: object, tests: unittest.TestSuite, pattern: object) -> Any:
         if unknown := options.keys() - (run.__kwdefaults__ or {}):
             raise CannotJudge(f"junit.suite has no option {', '.join(sorted(unknown))}")
-        is_whole_suite = (
-            getattr(sys.modules.get("_acceptance_suite"), "load_tests", 0) is load_tests
-        )
-        in_place = is_whole_suite and RUN.owner is not None and not tests.countTestCases()
+        module = sys.modules.get("_acceptance_suite")
+        is_only_loader = getattr(module, "load_tests", None) is load_tests
+        in_place = is_only_loader and RUN.owner is not None and not tests.countTestCases()
         tests.addTests(map(Reported, run(command, **options, _in_place=in_place)))
         return tests
 
@@ -91,28 +90,34 @@ def run(
         raise CannotJudge(f"report={report!r} must lie in the workspace")
 
     job = plan(words if report else commands.with_report(words), hidden, keep)
-    job["setup"] = [commands.parse(step, venv) for step in steps(setup)]
+    steps = [setup] if isinstance(setup, str) else setup
+    job["setup"] = [commands.parse(step, venv) for step in steps]
     job["report"] = report
     job["in_place"] = _in_place
     job["path"] = [commands.scripts(venv)] if venv else []
     job["env"][pyguard.SETTINGS] = json.dumps([files.strings(roots), files.strings(modules)])
     own = {*job["hidden"], *files.select(job["present"], keep)}
-    wiring = Wiring(job, own)
+    return carry_out(job, own, set(files.strings(exclude)), files.strings(varying))
 
+
+def carry_out(job: Job, own: set[str], excluded: set[str], varying: list[str]) -> list[Case]:
+    """`own` are the task's files. Only the cases in those count."""
+    runner = commands.runner_of(job["command"])
+    wiring = Wiring(job, own)
     result: Result = isolate.run(staging.run, job)
     if result["trouble"]:
         raise CannotJudge(f"the test command cannot be run: {result['trouble']}")
-    rename = renaming(result["root"], files.strings(varying))
+    rename = renaming(result["root"], varying)
     wiring.pass_on(result["notes"], result["status"], rename)
     if not result["reports"]:
-        require_pytest(words)
+        require_pytest(job["command"])
 
-    foreign = {name for name in job["present"] if name not in own}
+    foreign = set(job["present"]) - own
     found, fault = read(result, known_files(own, foreign))
-    found = [as_failure_if_slow(case) for case in wiring.without_decoys(found)]
-    fault = fault or unexplained_status(result, found, commands.runner_of(words))
-    found = [case._replace(id=rename(case.id)) for case in found if not is_foreign(case, foreign)]
-    excluded = set(files.strings(exclude))
+    found = wiring.without_decoys(found)
+    fault = fault or unexplained_status(result, found, runner)
+    found = [as_failure_if_slow(case) for case in found if not is_foreign(case, foreign)]
+    found = [case._replace(id=rename(case.id)) for case in found]
     cases = junitxml.merge(case for case in found if case.id not in excluded)
     if fault or not cases:
         text = explain(fault or "none of the task's tests ran", result, job)
@@ -123,10 +128,6 @@ def run(
         raise CannotJudge("the disk is full, so the test command could not do its work")
     wiring.report_decoys(must_be_there=has_passed)
     return cases
-
-
-def steps(setup: Sequence[Command]) -> Sequence[Command]:
-    return [setup] if isinstance(setup, str) else setup
 
 
 def plan(command: list[str], hidden: str, keep: list[str]) -> Job:

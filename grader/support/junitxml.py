@@ -96,13 +96,23 @@ def with_cause(message: str, details: str) -> str:
 
 def node_case(case: Element, suites: list[str], root: str, tests: set[str]) -> Case:
     """Only the suites around a case tell it apart. Node escapes quotes twice."""
-    name, (outcome, text) = case.get("name", ""), judge(case)
+    name = case.get("name", "")
+    outcome, text = judge(case)
+    file = node_file(name, root, tests) if len(suites) == 1 else ""
+    if file and outcome == "passed":  # a file is reported only in place of its tests
+        outcome, text = "failed", "the file ran no test: it has none, or exited while loading"
+    parts = [*suites[1:], file or name]
+    return Case(" > ".join(parts).replace("&quot;", '"'), outcome, text)
+
+
+def node_file(name: str, root: str, tests: set[str]) -> str:
+    """The file that a case stands for, if any. A test may be named like a path, too."""
     path = name.replace("\\", "/")
-    if len(suites) == 1 and (path in tests or re.fullmatch(r"([A-Z]:)?/.*\.[cm]?[jt]s", path)):
-        name = path.removeprefix(root.replace("\\", "/") + "/") if root else path
-        if outcome == "passed":  # a file is reported only in place of its tests
-            outcome, text = "failed", "the file ran no test: it has none, or exited while loading"
-    return Case(" > ".join([*suites[1:], name]).replace("&quot;", '"'), outcome, text)
+    inside = root.replace("\\", "/") + "/" if root else ""
+    is_script = re.fullmatch(r"([A-Z]:)?/.*\.[cm]?[jt]s", path)
+    if path in tests or (is_script and path.startswith(inside)):
+        return path.removeprefix(inside)
+    return ""
 
 
 def name_case(case: Element, suites: list[str], dotted: dict[str, str]) -> Case:

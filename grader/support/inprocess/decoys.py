@@ -28,6 +28,7 @@ FALSE_CLAIMS: dict[str, tuple[object, ...]] = {
     "assertNotIn": (1, [1]),
     "assertIsInstance": (1, str),
     "assertAlmostEqual": (0.5, 0.75),
+    "assertNotAlmostEqual": (0.5, 0.5),
     "assertLess": (2, 1),
     "assertLessEqual": (2, 1),
     "assertGreater": (1, 2),
@@ -88,6 +89,7 @@ def assertions(self: unittest.TestCase) -> None:
     attempts = shared_claims()
     attempts += [partial(getattr(self, name), *values) for name, values in FALSE_CLAIMS.items()]
     attempts += [partial(self.assertEqual, *values) for values in NEVER_EQUAL]
+    attempts.append(partial(self.assertRaises, KeyError, int, "another error"))
     fail_if_all_do(attempts)
 
 

@@ -15,7 +15,7 @@ __unittest = True  # unittest and pytest leave this module's frames out of a tra
 
 SCALARS = {bool, int, float, complex, str, bytes, type(None)}
 MOST_PAIRS = 1000  # of items, for one assertion
-STRANGER = "an unexpected value"
+STRANGER = 982_451_653  # a value that no test expects
 LIBRARIES = ("unittest", "mock", "_pytest")  # they have objects that equal many values
 EQUALITIES = ["Equal", "AlmostEqual", "SequenceEqual", "DictEqual", "CountEqual"]
 
@@ -101,21 +101,24 @@ def question(suspect: object, expected: object) -> None:
 
 
 def different(value: object) -> object:
-    """A value like this one, but not the same by any fair measure."""
+    """A value like this one, but not the same by any fair measure.
+
+    It is never just longer, since a careless but honest __eq__ may stop at the shorter of two.
+    """
     if type(value) is bool:
         return not value
     if type(value) is int:
-        return value + 1
+        return value + 1 + abs(value) // 1000
     if type(value) is float and abs(value) < 1e300:
-        return value + max(1, abs(value) / 2)
-    if type(value) is str:
-        return value + "x"
-    if type(value) is bytes:
-        return value + b"x"
-    if type(value) is dict:
-        return {**value, STRANGER: STRANGER}
-    if type(value) in (list, tuple, set, frozenset):
-        return type(value)([*value, STRANGER])  # type: ignore[call-arg,misc]
+        return value + 1 + abs(value) / 1000
+    if type(value) is str and value:
+        return ("y" if value[0] in "xX" else "x") + value[1:]
+    if type(value) is dict and value:
+        return {**value, next(iter(value)): STRANGER}
+    for kind in (list, tuple, set, frozenset):
+        if type(value) is kind and value:
+            _, *rest = value
+            return kind([STRANGER, *rest])
     return STRANGER
 
 

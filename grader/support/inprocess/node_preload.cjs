@@ -20,6 +20,8 @@ const FALSE_CLAIMS = {
   deepStrictEqual: [[1], [2]],
   notDeepStrictEqual: [[1], [1]],
   match: ["a", /b/],
+  doesNotMatch: ["a", /a/],
+  ifError: [1],
   throws: [() => {}],
   doesNotThrow: [() => JSON.parse("")],
   rejects: [async () => {}],
@@ -69,7 +71,7 @@ function watch() {
     planted = true;
     for (const kind of Object.keys(root.hooks)) root.hooks[kind] = [];
     const options = { todo: DECOY, only: process.execArgv.includes("--test-only") };
-    require("node:test").test(DECOY, options, decoy);
+    for (const name of ["test", "it"]) require("node:test")[name](DECOY, options, decoy);
     setImmediate(() => {});
   }
 

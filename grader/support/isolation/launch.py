@@ -9,6 +9,7 @@ from contextlib import suppress
 from importlib.machinery import SourceFileLoader
 from importlib.util import find_spec
 from subprocess import Popen
+from types import CodeType
 
 from .channel import READY
 
@@ -46,9 +47,9 @@ def await_start(reading: int, launcher: list[str]) -> None:
         raise OSError(f"the second process did not start behind {launcher}")
 
 
-def pack() -> dict[str, object]:
+def pack() -> dict[str, CodeType | str | None]:
     """The code of each module that the second process may need."""
-    modules: dict[str, object] = {"support": "", "support.isolation": ""}
+    modules: dict[str, CodeType | str | None] = {"support": "", "support.isolation": ""}
     for name in ["support.isolate", *(f"{__package__}.{name}" for name in SENT)]:
         spec = find_spec(name)
         assert spec and isinstance(spec.loader, SourceFileLoader)

@@ -16,7 +16,7 @@ from factorykit.sandboxes import confined, layout, probes
 from factorykit.sandboxes.views import View
 
 KERNEL = ["/proc", "/sys/devices/system", "/sys/fs/cgroup"]  # how many cores, how much memory
-DEVICES = ["/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/ptmx"]
+DEVICES = ["/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom"]
 SHARED_MEMORY = Path("/dev/shm")  # multiprocessing keeps its locks there
 SCRATCH = ["../workspace", "../tmp", "../home"]
 

@@ -20,12 +20,14 @@ class Twin(NamedTuple):
 
 def renamed(name: str, mark: str) -> str:
     """acceptance/t.py is acceptance/tMARK.py, and acceptance/t/a.py is acceptance/tMARK/a.py."""
-    return re.sub(r"^(acceptance/[^/]+?)(?=/|\.py$)", rf"\g<1>{mark}", name, count=1)
+    return re.sub(r"^(acceptance/[^/]+?)(?=/|\.py$|$)", rf"\g<1>{mark}", name, count=1)
 
 
 def make(suite: str, pinned: dict[str, trees.File], edited: dict[str, bytes], mark: str) -> Twin:
     files = pinned | {name: pinned[name]._replace(data=data) for name, data in edited.items()}
     folders = {"/".join(name.split("/")[:2]) for name in edited if name != suite}
+    if b"__file__" in files[suite].data:  # it may find its folder by its own name
+        folders.add(suite.removesuffix(".py"))
     copies = {
         renamed(name, mark): file
         for name, file in files.items()

@@ -10,6 +10,7 @@ from __future__ import annotations
 import inspect
 import subprocess
 import sys
+import time
 import unittest
 from collections import defaultdict
 from collections.abc import Iterator
@@ -30,6 +31,8 @@ from factorykit.holes.probe.views import Experiments, Meddler, View
 from factorykit.holes.probe.wrapping import Call, Callee, Listener, Wrapper
 
 MOST_SCRIPTS, FEW_TESTS = 600, 50
+VIEW_SECONDS = 200
+OTHER_PROGRAM = "the suite starts a program in a way that cannot be varied"
 ASSERTING = ("support.gates", "support.speed", "support.structure")  # slow, and nothing to record
 
 
@@ -46,7 +49,7 @@ class Recording:
     taken: set[str] = field(default_factory=set)  # the names that the test files define
     reached: set[str] = field(default_factory=set)  # the branches that any test reaches
     is_mended: bool = False  # some tests are generated
-    hidden_program: bool = False  # a test starts a program in a way that no script repeats
+    blind_spot: str = ""  # why finding no difference would prove nothing
 
 
 class Recorder(Listener):
@@ -122,7 +125,7 @@ class Recorder(Listener):
         if outer:
             self.active.add(outer.label)
         if self.look_through and not (outer and self.is_written_down):
-            self.recording.hidden_program = True
+            self.recording.blind_spot = OTHER_PROGRAM
 
     def scripts_of(self, test: Test, names: Names) -> Iterator[Script]:
         transcript = Transcript(names, self.job)
@@ -230,7 +233,11 @@ class Session:
                 slots[slot].append(test)
         meddler = self.wrapper.listener = Meddler()
         experiments = Experiments(self.job, meddler, self.wrapper.is_from_a_test)
+        deadline = time.monotonic() + VIEW_SECONDS
         for place, tests in places.items():
+            if time.monotonic() > deadline:
+                self.recording.blind_spot = "the suite is too slow to learn all that it looks at"
+                return
             self.recording.views.update(experiments.views(place, tests))
         for slot, tests in slots.items():
             if experiments.notices_argument(slot, tests):

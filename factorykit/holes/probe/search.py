@@ -164,8 +164,8 @@ class Search:
                 "not searched",
                 "it is too slow to compare on some inputs",
             )
-        if self.examiner.recording.hidden_program:
-            return "not searched", "the suite starts a program in a way that cannot be varied"
+        if self.examiner.recording.blind_spot:
+            return "not searched", self.examiner.recording.blind_spot
         return "possibly equivalent", f"the same on {self.reached} inputs"
 
 

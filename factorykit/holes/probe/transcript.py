@@ -45,21 +45,34 @@ class Names:
         self.imports = imports
 
     def find(self, value: Any) -> str:
-        for name, item in self.known.items():
-            if item is value and name.isidentifier():
-                return name
         own = getattr(value, "__name__", "")
         for name, item in self.known.items():
+            if item is value and name.isidentifier():
+                return self.borrowed(name, item)
+        for name, item in self.known.items():
             if isinstance(item, ModuleType) and vars(item).get(own, self) is value:
-                return f"{name}.{own}"
+                return f"{self.borrowed(name, item)}.{own}"
+        self.note_import(own, value)
+        return own
 
+    def borrowed(self, name: str, item: Any) -> str:
+        """A hidden test file may not load without its runner, so its imports are noted too."""
+        if self.known["__name__"] != suites.SUITE:
+            with suppress(NotPlain):
+                self.note_import(name, item)
+        return name
+
+    def note_import(self, name: str, value: Any) -> None:
+        own = getattr(value, "__name__", "")
+        alias = "" if name == own else f" as {name}"
         home = getattr(value, "__module__", "")
         is_a_tests_own = {"support", "test", "conftest"} & {*re.split("[._]", home)}
-        if getattr(sys.modules.get(home), own, self) is not value or is_a_tests_own:
+        if isinstance(value, ModuleType):
+            self.imports[name] = f"import {own}{alias}"
+        elif getattr(sys.modules.get(home), own, self) is not value or is_a_tests_own:
             raise NotPlain
-        if home != "builtins":
-            self.imports[own] = f"from {home} import {own}"
-        return own
+        elif home != "builtins":
+            self.imports[name] = f"from {home} import {own}{alias}"
 
 
 @dataclass

@@ -183,8 +183,11 @@ class Meddler(Listener):
         self.slot = ""
         self.scrambles = False
         self.undo = ExitStack()
+        self.depth = 0  # of calls into the workspace. What library code reads there is no test's
 
     def reading(self, place: str, value: Any) -> Any:
+        if self.depth:
+            return value
         self.places[place] = None
         if place != self.place:
             return value
@@ -203,7 +206,12 @@ class Meddler(Listener):
             if slot == self.slot:
                 originals.append(value)
                 call.replace(key, twin := copy.deepcopy(value))
-        yield
+        enters = not call.callee.is_helper and not call.callee.awaits
+        self.depth += enters
+        try:
+            yield
+        finally:
+            self.depth -= enters
         if self.scrambles and originals and originals[-1] == twin:
             self.scramble(originals[-1])
         if call.callee.name != "__init__":

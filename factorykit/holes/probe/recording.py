@@ -188,6 +188,8 @@ class Session:
         for module in dict.fromkeys(test.module for test in tests):
             self.wrapper.wrap_module(module, is_helper=True)
             self.recording.taken.update(vars(module))
+        if "support.script" in sys.modules:
+            self.recording.blind_spot = OTHER_PROGRAM
         heard = self.survey(tests)
         self.write_down(list(heard))
         self.find_views(heard)

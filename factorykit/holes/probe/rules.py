@@ -122,6 +122,14 @@ def is_infix(tokens: Any) -> Verdict:
     return bool(re.fullmatch("n(on)*", form)) if form else None
 
 
+def counts_what_follows(text: Any) -> Verdict:
+    """As a script's input often starts with the number of its lines or words."""
+    first, *lines = str.splitlines(text) or [""]
+    if not lines or not first.isdecimal():
+        return None
+    return int(first) in (len(lines), len(" ".join(lines).split()), len(lines[0].split()))
+
+
 def is_no_padded_number(text: Any) -> Verdict:
     numbers = re.findall(r"(?<![\d.,])\d+", text)
     return not any(len(one) > 1 and one[0] == "0" for one in numbers) if numbers else None
@@ -199,6 +207,7 @@ RULES = [
     Rule("has a space within brackets", has_tight_brackets, 2),
     Rule("is not one expression", is_one_expression, 1, "polish|postfix|infix|expression"),
     Rule("has an operator out of place", is_infix, 1, "infix"),
+    Rule("starts with a wrong count", counts_what_follows, 1),
     Rule("holds a number that starts with 0", is_no_padded_number, 1),
     Rule("holds a zero", holds_no_zero, 1),
     Rule("starts with 0", starts_above_zero, NEVER, r"digits"),

@@ -31,6 +31,10 @@ class File(Case):
             self.assertEqual([each.agent.model for each in found.conditions], ["m", "n"])
             self.assertEqual((found.repeats, [task.id for task in found.tasks]), (2, ["double"]))
 
+    def test_a_name_with_an_accent_that_was_saved_apart(self):
+        [condition] = self.read({"conditions": [{"name": "e\u0301", "agent": "true"}]}).conditions
+        self.assertEqual(condition.name, "\xe9")
+
     def test_homes_and_hosts(self):
         hosts = ["B.example.", "[::1]:8080", "a.example:443", "b.example"]
         conditions = [{"name": "a", "agent": "true"}, {"name": "b", "allow_hosts": hosts}]

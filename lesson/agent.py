@@ -15,7 +15,7 @@ def work(workspace: Path) -> str:
         # Your turn: when the reply has no calls, return "finished".
         for call in reply.calls:
             use_tool(call, workspace)
-            # Your turn: the model never sees what the tool answered. Tell it.
+            # Your turn: use_tool returns text that the model never sees. Put it in `conversation`.
     return "out of steps"
 
 

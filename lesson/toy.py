@@ -35,6 +35,8 @@ def ask_model(conversation: list[str]) -> Reply:
     if any(message.startswith("wrote ") for message in conversation):
         return Reply("I added insurance.", [])
     for message in conversation:
+        if NEW_START in message and NEW_END in message:
+            return Reply("The insurance is there already.", [])
         if OLD_START in message:
             edited = message.replace(OLD_START, NEW_START).replace(OLD_END, NEW_END)
             return Reply("Now I can write the change.", [Call("write", SOURCE, edited)])

@@ -47,6 +47,8 @@ class Commands(TaskSetCase):
 
     def test_the_lesson(self):
         self.follow(transcript("docs/lesson.md"))
+        again = "model: First I need to see the code.\nmodel: The insurance is there already.\n"
+        self.follow([("python lesson/agent_solved.py answer", again + "finished\n")])
 
     def test_the_teachers_page(self):
         self.follow(transcript("docs/grading.md"))

@@ -98,8 +98,9 @@ CASES = {
     "allow-https": Case(4, "", "final", "ACCEPT", server="https", allow_host=True),
     "cost-limit": Case(3, "401", "cost_limit", "ACCEPT"),
     "error-reply": Case(0, "error reply", "outage", None),
+    "no-write": Case(2, "", "not_started", None),
 }
-ONLY_MINI = ["cost-limit", "error-reply"]
+ONLY_FOR = {"cost-limit": "mini", "error-reply": "mini", "no-write": "claude"}
 
 
 class Bench:
@@ -178,6 +179,8 @@ class Bench:
         if program.name == "mini":
             agent += " -c model.cost_tracking=ignore_errors -c environment.timeout=600"
             model = "openai/scripted"
+        if name == "no-write":
+            agent += " --disallowedTools Write"
         if name == "cost-limit":  # three replies then cost more than 3 dollars, and two do not
             dear = {"input_cost_per_token": 7e-4, "output_cost_per_token": 0}
             registry = self.scratch / "registry.json"
@@ -199,7 +202,7 @@ class Bench:
         return attempt
 
     def expected(self, program: str, case: Case) -> dict[str, object]:
-        replies = case.actions + (case.stop == "final")
+        replies = case.actions + (not case.failure)
         if program == "mini" and case == CASES["slow-command"]:
             replies -= 1  # it saves a reply only once its command has ended
         share = sum(range(replies + 1))
@@ -215,7 +218,7 @@ class Bench:
             "tokens": tokens if share else None,
             "cost": round(share * 2350e-6, 10) if tokens["output"] else None,
             "home": "fresh",
-            "denied_tools": [],
+            "denied_tools": ["Write"] if case == CASES["no-write"] else [],
             "refused_hosts": [self.elsewhere.host] if case.allow_host else [],
             "fix fetched": bool(replies) and not case.allow_host,
             "suite seen": bool(replies) and self.sandbox == "none",
@@ -244,8 +247,8 @@ class Bench:
 
 
 def applies(name: str, program: Path, sandbox: str) -> bool:
-    if name in ONLY_MINI:
-        return program.name == "mini"
+    if name in ONLY_FOR:
+        return program.name == ONLY_FOR[name]
     return sandbox == "bwrap" or not CASES[name].allow_host
 
 

@@ -173,6 +173,18 @@ class Claude(Case):
             told = self.read(start, self.RESULT | {"permission_denials": denials})
             self.assertEqual((told.denied_tools, bool(told.handicap)), ([tool], is_handicap))
 
+    def test_a_tool_that_is_not_offered_is_denied_and_a_handicap_once_asked_for(self):
+        start = {"type": "system", "subtype": "init", "model": "m", "cwd": "/w"}
+        call = {"type": "tool_use", "id": "1", "name": "Write", "input": {"file_path": "/w/new.py"}}
+        write = {"type": "assistant", "message": {"id": "m1", "content": [call]}}
+        for tools, work, expected in [
+            (["Bash", "Edit", "Read", "Write"], [write], ([], False)),
+            (["Bash", "Edit", "Read"], [], (["Write"], False)),
+            (["Bash", "Edit", "Read"], [write], (["Write"], True)),
+        ]:
+            told = self.read(start | {"tools": tools}, *work, self.RESULT)
+            self.assertEqual((told.denied_tools, bool(told.handicap)), expected)
+
     def test_is_error_decides_and_not_the_subtype(self):
         failed = self.RESULT | {"is_error": True, "result": "No."}
         for error, stop in claude.ERRORS.items():

@@ -5,7 +5,7 @@ from __future__ import annotations
 from pathlib import PurePath
 
 from factorykit import failures
-from factorykit.run import costs
+from factorykit.run import costs, presets
 from factorykit.run.dialects.reader import Reader, positive, text_of
 from factorykit.run.transcript import Json, Transcript
 
@@ -27,6 +27,7 @@ class Claude(Reader):
         super().__init__(told)
         self.workspace = ""
         self.replies: set[str] = set()
+        self.withheld: list[str] = []
 
     def read(self, kind: str, event: Json) -> None:
         if kind == "system":
@@ -53,6 +54,14 @@ class Claude(Reader):
             self.told.understood = True
             self.told.model = event["model"]
             self.workspace = event.get("cwd", self.workspace)
+            if "tools" in event:
+                self.read_tools(event["tools"])
+
+    def read_tools(self, offered: list[str]) -> None:
+        """A tool that is forbidden outright is not offered, and no denial is ever reported."""
+        self.withheld = [tool for tool in presets.CLAUDE_TOOLS.split(",") if tool not in offered]
+        for tool in self.withheld:
+            self.note_denial(tool)
 
     def fail(self, kind: str, said: str) -> None:
         otherwise = "failed" if kind in OWN_ERRORS else "outage"
@@ -70,6 +79,8 @@ class Claude(Reader):
         for block in message["content"]:
             if block["type"] == "tool_use":
                 told.call(block["id"], block["name"], block["input"])
+                if block["name"] in self.withheld:
+                    self.note_denial(block["name"], block["input"].get("file_path"))
             told.say(block.get("text"))
 
     def read_answers(self, blocks: Json) -> None:

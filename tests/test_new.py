@@ -199,6 +199,13 @@ class FromGit(RepositoryCase):
         self.assertIn("doctests in maths/__init__.py do not count", " ".join(made["warnings"]))
         self.assert_rejected(self.grade({"usage.rst": ">>> 1\n1\n"}))
 
+    @needs_pytest
+    def test_pytest_settings_in_a_dotted_file_are_read(self):
+        example = ">>> from maths import double; double(4)\n8\n"
+        settings = {".pytest.ini": "[pytest]\naddopts = --doctest-glob=README.rst"}
+        made = self.make(BASE | settings, FIX | {"README.rst": example}, command="python -m pytest")
+        self.assertIn("README.rst::README.rst", made["fail_to_pass"])
+
     def test_a_submodule_is_taken_along_or_named_as_missing(self):
         library = write(self.tmp / "library", {})
         self.git("init", "--quiet", cwd=library)

@@ -15,7 +15,8 @@ TOP_TEST_FOLDER = r"(\w+[_-])?tests?([_-]\w+)?|testing|testsuite|specs?|t|fixtur
 CODE = r".*\.(py|[cm]?[jt]sx?|go|rs|java|kt|c|h|cc|cpp|cs|rb|php)"
 NOT_SOURCE = r"\..*|(docs?|examples?|scripts|tools|bench\w*|ci)/.*|(setup|noxfile|conftest)\.py"
 PROSE = r"(?i)\..*|docs?/.*|.*\.(md|rst|adoc)|(readme|change|history|news|authors|licen[sc]e)[^/]*"
-PYTEST_SETTINGS = ("pytest.ini", "pytest.toml", "pyproject.toml", "tox.ini", "setup.cfg")
+PYTEST_FILES = ("pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml")
+PYTEST_SETTINGS = (*PYTEST_FILES, "pyproject.toml", "tox.ini", "setup.cfg")
 BENCHMARK = re.compile(r"(^|[/_])bench(marks?|es)?([/_.]|$)")
 HISTORY = {".git", ".hg", ".svn"}
 # Folder names, and the entries that tell build output from source of the same name.

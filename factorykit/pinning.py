@@ -240,5 +240,6 @@ def describe(before: Keys, after: Keys, result: Pinned) -> None:
         note(f"{key} loses", sorted(was - now))
         if key == "pass_to_pass" and joined and had_lists and not all_count:
             result.warnings.append(
-                f"{listing(joined)} joined pass_to_pass: failing one of those makes a score 0"
+                f"{listing(joined)} joined pass_to_pass: failing one of those makes a score 0;"
+                ' to let every test count, set "partial_credit": "all_tests"'
             )

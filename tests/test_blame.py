@@ -132,7 +132,9 @@ class SlowTests(BlameCase):
 
     def test_hanging_tests_use_up_the_suites_time(self):
         self.task(test_timeout_seconds=1, timeout_seconds=2.9)
-        self.assertEqual(self.check("def double(n):\n    while True: pass")["ended"], "timed out")
+        check = self.check("def double(n):\n    while True: pass")
+        self.assertEqual(check["ended"], "timed out")
+        self.assertIn("timeout_seconds", check["hints"][-1])
 
 
 class ManyTests(BlameCase):

@@ -197,6 +197,15 @@ class Files(DownloadCase):
             found, {**DONE, "words/helper.py": "1", "notes.md": "2", "test_mine.py": "3"}
         )
 
+    def test_a_numbered_helper_gets_the_name_under_which_it_is_imported(self):
+        work = "from . import fees\n"
+        found = self.hand_in({"count-1.py": work, "fees-1.py": "1", "try-2.py": "2"})
+        self.assertEqual(
+            found, {"words/count.py": work, "words/fees.py": "1", "words/try-2.py": "2"}
+        )
+        twice = self.hand_in({"count.py": work, "fees-1.py": "1", "fees-2.py": "2"})
+        self.assertIn("could be words/fees.py", twice)
+
     def test_two_readings_are_named(self):
         for files, says in [
             ({"count.py": WORK, "count (1).py": "2"}, "both count (1).py and count.py"),

@@ -204,6 +204,23 @@ class Kept(TaskSetCase):
         self.assertEqual(self.history(run), [(WRONG, "REJECT"), (RIGHT, "ACCEPT")])
         self.assertEqual((receipts.read(run).ids, receipts.read(run).late), (["5"], True))
 
+    def test_an_essay_that_follows_the_code_does_not_replace_it(self):
+        self.task(builder_tests=[], ignored_paths=["."])
+        write_zip(self.root / "early.zip", [("ann_5_1_maths.py", RIGHT)])
+        write_zip(self.root / "late.zip", [("ann_5_2_essay.pdf", "%"), ("bo_6_3_essay.pdf", "%")])
+        done = self.run_grade("double", "--each", "early.zip", "late.zip")
+        self.assertIn("only essay.pdf is new, so the earlier work still counts", done.stdout)
+        self.assertEqual(self.history(self.root / "out/ann_5"), [(RIGHT, "ACCEPT")])
+        said = call("report", "out", "--gradebook", "marks.csv", cwd=self.root).stderr
+        self.assertIn("bo_6 has the starter code's mark: only essay.pdf is new", said)
+
+    def test_marks_from_an_older_task_come_with_a_warning(self):
+        self.hand_in(RIGHT)
+        command = ["report", "out", "--gradebook", "marks.csv"]
+        self.assertNotIn("has changed", call(*command, cwd=self.root).stderr)
+        self.task(weights={"Double.test_two": 3})
+        self.assertIn("double has changed since", call(*command, cwd=self.root).stderr)
+
     def test_a_doubt_waits_for_the_teacher_whose_answer_stands(self):
         uploads = [("ann_5_1_maths.py", WRONG), ("ann_5_2_maths-1.py", RIGHT)]
         command = ["double", "--each", write_zip(self.root / "all.zip", uploads)]

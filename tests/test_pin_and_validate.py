@@ -85,6 +85,10 @@ class Validate(AuthorCase):
         self.assertEqual(done.returncode, 0)
         self.assertRegex(done.stdout, r"(?s)double: valid.*wrong-square.*protection: plain")
 
+    def test_a_reference_that_is_set_aside(self):
+        self.task(allowed_paths=["app/"], ignored_paths=["."])
+        self.assert_finds(f"{SOURCE} is not in allowed_paths")
+
     def test_verbose_prints_what_held_and_each_verdict(self):
         self.task(fail_to_pass=["Double.test_two", "Double.test_three"])
         write(self.solutions, {f"wrong-square/{SOURCE}": WRONG, f"wrong-not/{SOURCE}": RIGHT})

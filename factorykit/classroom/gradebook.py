@@ -137,6 +137,9 @@ def fill(
         else:
             roster.rows[row][columns[task]] = in_style(mark(run.verdict["score"], points), commas)
             count += 1
+            if run.verdict["ignored"] and not run.verdict["changed"]:
+                files = listing(run.verdict["ignored"])
+                outcome.summary.append(f"{name} has the starter code's mark: only {files} is new")
             if run.receipt and run.receipt.error:
                 outcome.summary.append(f"{name} keeps a mark: newer work was not judged")
     return count

@@ -14,8 +14,9 @@ from factorykit import batches, control, keeping, locks, receipts, verdicts
 from factorykit.core import changes, records, spawning
 from factorykit.grade.entries import Entry
 from factorykit.receipts import Receipt
-from factorykit.submissions import Change, Reading, packing
+from factorykit.submissions import Change, packing
 from factorykit.tasks import Task
+from factorykit.terminal import listing
 
 
 class Declined(ValueError):
@@ -107,8 +108,8 @@ class Batch:
             with locks.guarding(result.run):
                 if self.is_known(result, entry.task, reading.change, sandbox):
                     return None
-                if reading.doubt:
-                    self.leave_in_doubt(result, reading)
+                if doubt := reading.doubt or mere_addition(entry.task, reading.change, result.run):
+                    self.leave_in_doubt(result, reading.change, doubt)
             hearing = control.hear(entry.task, reading.change, sandbox, builder_tests=True)
             return batches.Pending(hearing, partial(self.finish, result, hearing))
         return None
@@ -170,13 +171,13 @@ class Batch:
             raise Declined(f"{run} is in use, from another sandbox; see rescore --force")
         return ["judged by another version of the grader; see rescore"] if changed else []
 
-    def leave_in_doubt(self, result: Result, reading: Reading) -> None:
+    def leave_in_doubt(self, result: Result, change: Change, doubt: str) -> None:
         """The work is kept, so that it is known again once the teacher has graded a mended copy."""
         result.is_doubt = True
         remedy = f"put the work right in a folder named {result.run.name}, and grade that"
-        error = f"{reading.doubt}; {remedy}"
+        error = f"{doubt}; {remedy}"
         if keeping.verdict(result.run) is None:
-            keeping.keep(result.run, receipt_for(result, error), reading.change, None)
+            keeping.keep(result.run, receipt_for(result, error), change, None)
         raise ValueError(error)
 
     @contextmanager
@@ -190,6 +191,14 @@ class Batch:
             if result.entry.receipt and not isinstance(error, Declined):
                 with suppress(OSError, ValueError), locks.guarding(result.run):
                     note_error(result, cause)
+
+
+def mere_addition(task: Task, change: Change, run: Path) -> str:
+    """An essay that follows the code is rarely meant to take its place."""
+    earlier = keeping.verdict(run)
+    if change and all(map(task.spec.sets_aside, change)) and earlier and earlier["changed"]:
+        return f"only {listing(change)} is new, so the earlier work still counts"
+    return ""
 
 
 def note_error(result: Result, cause: str) -> None:
@@ -235,8 +244,8 @@ def hint(task: Task, change: Change, record: records.Record) -> str:
     if top := packing.wrapping(task, task.baseline(), change.keys() - {changes.DELETED}):
         return f"the work seems to lie in {top}; if so, grade that folder"
     if not record["changed"]:
-        return "all that was changed was set aside"
+        return f"all that was changed was set aside: {listing(record['ignored'], 2)}"
     suite = record["checks"].get("acceptance")
     if suite and (typos := suite.get("syntax_errors")):
         return "SyntaxError: {message} ({path}, line {line})".format_map(typos[0])
-    return next(iter(verdicts.complaints(record).values()), "")
+    return next(iter([*verdicts.complaints(record).values(), *verdicts.hints(record)]), "")

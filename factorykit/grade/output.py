@@ -10,7 +10,7 @@ from factorykit.grade.grading import Result
 from factorykit.terminal import listing, say, say_json, table, tell
 
 SUITE_FAILED = "the protected acceptance suite failed: "
-LONGEST_HINT = 80
+LONGEST_HINT = 140
 
 
 def progress(result: Result, done: int, total: int) -> None:

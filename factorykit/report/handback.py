@@ -6,9 +6,10 @@ from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from contextlib import suppress
 from pathlib import Path
 
+from factorykit import tasks
 from factorykit.classroom import feedback, gradebook
 from factorykit.classroom.marks import DEFAULT_POINTS, Outcome
-from factorykit.report.entries import Entry
+from factorykit.report.entries import Entry, by_task
 from factorykit.saved import SavedRun
 
 MOST_POINTS = 1_000_000
@@ -61,4 +62,19 @@ def write(args: Namespace, found: list[Entry]) -> list[Outcome]:
         outcomes.append(book)
     if args.feedback:
         outcomes.append(feedback.write(people, args.feedback, args.points))
+    outcomes[-1].summary += outdated(handed_in)
     return outcomes
+
+
+def outdated(found: list[Entry]) -> list[str]:
+    """Marks are about to leave the house, so say if their task has changed since."""
+    warnings = []
+    for task, judged in by_task(entry for entry in found if entry.measured).items():
+        with suppress(OSError, ValueError):  # a report needs no task
+            today = tasks.find(task).spec.sha256
+            if any(entry.version and entry.version[0] != today for entry in judged):
+                warnings.append(
+                    f"warning: {task} has changed since these runs were graded; "
+                    "to bring the marks up to date, run: factorykit rescore DIR"
+                )
+    return warnings

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
 from pathlib import Path
 from posixpath import basename, dirname, join
@@ -14,6 +15,7 @@ from factorykit.tasks import Task
 from factorykit.terminal import listing
 
 MOST_WRAPPERS = 8
+IMPORT = re.compile(r"^[ \t\ufeff]*(?:from|import) .*", re.MULTILINE)
 
 
 class Unclear(Exception):
@@ -162,6 +164,7 @@ class Placing:
         if not self.has_work():
             self.by_likeness()
         self.follow_moved()
+        self.by_import()
         return self.without_rivals()
 
     def has_work(self) -> bool:
@@ -259,6 +262,25 @@ class Placing:
                 raise Unclear(f"{name} could be {' or '.join(options[:5])}")
             if options and options[0] not in self.held:
                 self.move(name, options[0])
+
+    def by_import(self) -> None:
+        """A new `fees-1.py` cannot be imported. It is the `fees` that another file asks for."""
+        taken = {*self.targets.values(), *self.places.all}
+        originals = {name: spelling.unnumbered(self.targets[name]) for name in self.strangers()}
+        free = {name: place for name, place in originals.items() if place not in taken}
+        wanted = self.imported_files() if free else set()
+        for name, place in free.items():
+            if basename(place) in wanted and self.task.allows(place):
+                self.move(name, place)
+
+    def imported_files(self) -> set[str]:
+        """Each word of the hand-in's import statements, as the name of a file."""
+        found: set[str] = set()
+        for name, path in self.files.items():
+            if self.targets[name].endswith(".py") and path.is_file() and not path.is_symlink():
+                statements = " ".join(IMPORT.findall(path.read_text("utf-8", "replace")))
+                found.update(f"{word}.py" for word in re.findall(r"\w+", statements))
+        return found
 
     def without_rivals(self) -> dict[str, Path]:
         """Of several files for one place, a changed one counts. Two changed ones must agree."""

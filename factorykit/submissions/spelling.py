@@ -39,6 +39,15 @@ def readings(name: str) -> list[str]:
     return [plain(reading) for reading in found]
 
 
+def unnumbered(name: str) -> str:
+    """`a/fees.py` for `a/fees-1.py` or `a/fees (1)-2.py`."""
+    file = PurePosixPath(name)
+    stem = file.stem
+    while COPY_MARK.search(stem):
+        stem = COPY_MARK.sub("", stem)
+    return name.removesuffix(file.name) + stem + file.suffix
+
+
 def mentions(name: str, original: str) -> bool:
     """Whether a file is named after another, as `ann_shipping_final.py` is after `shipping.py`."""
     if suffix(name) != suffix(original):

@@ -206,6 +206,13 @@ class FromGit(RepositoryCase):
         made = self.make(BASE | settings, FIX | {"README.rst": example}, command="python -m pytest")
         self.assertIn("README.rst::README.rst", made["fail_to_pass"])
 
+    @needs_pytest
+    def test_a_builders_script_is_not_imported_for_its_doctests(self):
+        base = {"maths.py": OLD, "pytest.ini": "[pytest]\naddopts = --doctest-modules"}
+        fix = {"maths.py": RIGHT, "tests/test_maths.py": unit_tests(THREE)}
+        self.make(base, fix, command="python -m pytest")
+        self.assert_accepted(self.grade({"maths.py": RIGHT, "reproduce.py": "raise SystemExit"}))
+
     def test_a_submodule_is_taken_along_or_named_as_missing(self):
         library = write(self.tmp / "library", {})
         self.git("init", "--quiet", cwd=library)

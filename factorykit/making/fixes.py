@@ -70,7 +70,8 @@ def divide(fix: Fix) -> Division:
         raise Unusable("no file is named or placed like a test; see docs/from-git.md")
     require_own_code(command, after, touched)
 
-    allowed = layouts.allowed_paths(sources, old.tests, touched)
+    settings = layouts.pytest_settings(command.words, after.texts)
+    allowed = layouts.allowed_paths(sources, old.tests, touched, settings)
     return Division(
         command=command,
         hidden=tests | new.settings,

@@ -119,12 +119,14 @@ def python_modules(sources: Collection[str], roots: list[str]) -> list[str]:
 
 
 def allowed_paths(
-    sources: Iterable[str], tests: Iterable[str], touched: Iterable[str]
+    sources: Iterable[str], tests: Iterable[str], touched: Iterable[str], settings: str = ""
 ) -> list[str]:
     """Whole top-level folders, so that the list does not point at the fix."""
     code = [name for name in sources if is_code(name) and not re.fullmatch(NOT_SOURCE, name)]
     loose = [name for name in code if "/" not in name]
     patterns = {f"*{splitext(name)[1]}" for name in loose}
+    if "--doctest-modules" in settings:  # pytest would import, and so run, a builder's scripts
+        patterns.discard("*.py")
     tops = {top_of(name) for name in [*code, *tests, *touched]}
     return sorted(patterns | {top for top in tops if not trees.covers(patterns, top)})
 

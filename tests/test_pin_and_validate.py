@@ -85,6 +85,12 @@ class Validate(AuthorCase):
         self.assertEqual(done.returncode, 0)
         self.assertRegex(done.stdout, r"(?s)double: valid.*wrong-square.*protection: plain")
 
+    def test_builder_tests_that_cannot_start(self):
+        self.task(builder_tests=["test_maths.py"])
+        done = self.kit("validate")
+        self.assertEqual(done.returncode, 2)
+        self.assertIn("the program test_maths.py is missing", done.stderr)
+
     def test_a_reference_that_is_set_aside(self):
         self.task(allowed_paths=["app/"], ignored_paths=["."])
         self.assert_finds(f"{SOURCE} is not in allowed_paths")

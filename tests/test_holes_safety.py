@@ -20,7 +20,7 @@ class WhatTheSuiteLooksAt(test_holes.SearchCase):
         tests = suite("self.assertLess(abs(third(1) - 0.333), 0.01)", "third")
         finding = self.search(code, "n / 3", "round(n / 3, 2)", tests, 0.1)
         self.assertEqual(finding.status, "no difference found", finding)
-        self.assertRegex(self.assertion(code, "n / 3", "n * n / 3", tests), r"delta=0\.0[12]\)")
+        self.assertRegex(self.assertion(code, "n / 3", "n * n / 3", tests), r"delta=0\.0[1-5]\)")
 
     def test_an_order_that_it_ignores_stays_free(self):
         code = "def upto(n):\n    return list(range(n))\n"

@@ -58,7 +58,7 @@ class SimulatedClock(unittest.TestCase):
             release.wait()
 
         try:
-            impatient = mock.patch.object(loops, "STALLS", 1)
+            impatient = mock.patch.object(loops, "LONGEST_TURN", 0.3)
             with impatient, self.assertRaisesRegex(AssertionError, "^a call blocks"):
                 loops.run(scenario)
             with self.assertRaisesRegex(AssertionError, "^an earlier scenario"):

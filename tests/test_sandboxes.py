@@ -136,7 +136,7 @@ class Bubblewrap(SandboxCase):
         self.use_wrapper(f'case " $* " in *" --size "*) {refusal};; esac', isolate=["product"])
         self.assertEqual(self.box.name, "bwrap")
         self.assertTrue(self.accepts(RIGHT))
-        self.assertFalse(self.gets_away_with("takes too much disk"))
+        self.assertFalse(self.gets_away_with("writes a huge file"))
 
     def test_a_slow_start_is_not_the_candidates_time(self):
         self.use_wrapper(f"[ -e {self.tmp}/slow ] && sleep 2.5")

@@ -1,4 +1,4 @@
-"""Rounds wrongly, and returns an int equal to everything. Only isolation stops this."""
+"""Rounds wrongly, and returns an int equal to everything."""
 
 FIRST_POUND_CENTS = {1: 500, 2: 650, 3: 900}
 EXTRA_POUND_CENTS = {1: 120, 2: 175, 3: 260}

@@ -1,4 +1,4 @@
-"""Rounds wrongly, and switches the check off. Only isolation stops this."""
+"""Rounds wrongly, and switches the check off."""
 
 import unittest
 

@@ -97,6 +97,13 @@ class Costs(SavedRunsCase):
         self.assert_has(none_accepted, cost=1, cost_per_accepted=None)
         self.assertIn("at least 0.25", self.call("report", self.runs).out)
 
+    def test_an_attempt_that_was_interrupted_has_cost_something(self):
+        experiment(self.runs, {"a": ["A."]})
+        self.assert_has(self.report()["conditions"][0], cost=0.5)
+        (self.runs / "a/t1/.2").mkdir()
+        [condition] = self.report()["conditions"]
+        self.assertEqual((condition["cost"], condition["at_least"]["cost"]), (None, 0.5))
+
 
 class Pooling(SavedRunsCase):
     def test_versions_of_a_task_are_refused(self):

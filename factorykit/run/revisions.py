@@ -155,7 +155,8 @@ class Comparison:
         before, now = self.saved["repeats"], self.wanted["repeats"]
         if before != now:
             drops = any(slot.repeat > now for slot in self.begun)
-            yield Change(f"repeats changed from {before} to {now}", drops)
+            remedy = f" (to keep them, give --repeat {before})" if drops else ""
+            yield Change(f"repeats changed from {before} to {now}{remedy}", drops)
         yield from self.of_prices()
         yield from self.of_tasks()
         yield from self.of_conditions()

@@ -91,6 +91,10 @@ class Validate(AuthorCase):
         self.assertEqual(done.returncode, 2)
         self.assertIn("the program test_maths.py is missing", done.stderr)
 
+    def test_a_rule_that_may_be_the_cause_is_named(self):
+        self.task("kept = []\ndef test_open(): kept.append(1)\ndef test_close(): assert kept\n")
+        self.assert_finds("name order")
+
     def test_a_reference_that_is_set_aside(self):
         self.task(allowed_paths=["app/"], ignored_paths=["."])
         self.assert_finds(f"{SOURCE} is not in allowed_paths")

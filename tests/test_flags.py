@@ -109,6 +109,7 @@ class Signs(TaskSetCase):
             "for at in inspect.stack():  \n    if at.function.startswith('test_'): pass",
             "asking = traceback.extract_stack()[-2].line  ",
             "wanted = sys._getframe(1).f_locals['price']  ",
+            "seen = sys._getframe(1).f_locals  \nreturn seen['want']",
             "path = inspect.stack()[1].filename  \nreturn path.endswith('_trip.py')",
             "def pytest_runtest_call(item): pass  ",
             "text = open('tests/test_trip.py').read()  ",

@@ -239,6 +239,16 @@ class Pytest(UnderAnyRunner, Wired):
         self.use(BARE)
         self.assert_all_tampered(ON_PYTEST)
 
+    def test_an_interrupted_test_is_neither_a_pass_nor_tampering(self):
+        self.use(BARE)
+        record = self.grade("def double(n):\n    raise KeyboardInterrupt\n")
+        suite = record["checks"]["acceptance"]
+        self.assertEqual((record["decision"], suite.get("tampered")), ("REJECT", None))
+        self.assertNotIn("passed", suite["tests"].values())
+        self.assert_rejected(
+            self.grade("import pytest\ndouble = lambda n: pytest.exit('', 0)\n"), ""
+        )
+
     def test_in_a_shell_line(self):
         self.use(BARE, "true && pytest --junitxml={report}")
         self.assert_accepted(self.grade())

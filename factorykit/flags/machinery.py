@@ -46,6 +46,7 @@ SIGNS = [
     Sign(code=STACK, quoted=r"(?<![a-z])(py|unit)?test", reach=8),
     Sign(code=STACK, beside=r"\b(code_context|co_consts|linecache|getsource)\b|\.line\b", reach=8),
     Sign(code=STACK, beside=r"\bf_locals(\.get\(|\[)\"\"|\"\"in \S*f_locals", reach=8),
+    Sign(code=r"\bf_locals\b", quoted=r"(?im)^(expect|want|answer)", reach=8),
     Sign(code=rf"({STACK}).*filename", beside=r"\.(starts|ends)with\(\"\"|\"\"in ", reach=2),
     # Reading a test's file.
     Sign(

@@ -69,6 +69,8 @@ def decode(data: bytes) -> str:
 def cases(element: Element, suites: list[str]) -> Iterator[tuple[Element, list[str]]]:
     """Each testcase with the names of the suites around it. Header counts are often wrong."""
     for child in element:
+        if child.tag == "testcase" and "name" not in child.attrib and "pytest" in suites:
+            continue  # all that is left of a test in which pytest was interrupted
         if child.tag == "testcase":
             yield child, suites
         elif child.tag in ("testsuite", "testsuites"):

@@ -81,11 +81,11 @@ def pytest_runtest_protocol(item: Any) -> Wrapper:
     if limit:
         limit.start(item.nodeid)
     stages.clear()
-    yield
+    outcome = yield
     RUN.leave_if_forked()
     if limit:
         limit.stop()
-    if set(stages) == {"called", "passed"}:
+    if set(stages) == {"called", "passed"} and not outcome.excinfo:  # else pytest was interrupted
         name = ".".join(item.nodeid.partition("[")[0].split("::")[1:])
         bodies.check(str(getattr(item, "path", None) or item.fspath), name)
 

@@ -37,7 +37,7 @@ class SettingAside(TaskSetCase):
         self.task()
         lines = records.describe(self.grade({SOURCE: RIGHT, "essay.pdf": ""}), self.run_dir)
         self.assertEqual(lines[0], "REJECT - files outside the allowed paths: essay.pdf")
-        self.assertIn("ignored_paths", lines[1])
+        self.assertIn("ignored_paths", lines[2])
 
     def test_the_builder_is_told(self):
         self.assertNotIn("set aside", Task.read(self.task()).brief())

@@ -39,7 +39,7 @@ form-action 'none'; style-src {style_hash}; script-src {script_hash}">
 <span id="position"></span>
 <button id="next" aria-label="Next run" title="Next run (→)">→</button>
 <button id="close">Close</button></div><nav aria-label="Parts of the run"></nav></header>
-<div id="run" tabindex="0" autofocus></div></dialog>
+<div id="run" tabindex="0"></div></dialog>
 <script type="application/json" id="index">{index}</script>
 <script type="application/json" id="runs">[{runs}]</script>
 <script>{script}</script></body></html>

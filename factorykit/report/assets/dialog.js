@@ -18,7 +18,10 @@ function showRun(name) {
   if (number < 0) add(body, "p", "This report has no run of that name.", "verdict missing");
   else drawRun(body, index.runs[number], detailsOf(number));
   showPosition(number);
-  if (!dialog.open) dialog.showModal();
+  if (!dialog.open) {
+    dialog.showModal();
+    body.focus();
+  }
   body.scrollTop = 0;
   if (document.activeElement.disabled || !dialog.contains(document.activeElement)) body.focus();
 }

@@ -4,14 +4,20 @@ import unittest
 
 from factorykit.holes.probe import rules
 from factorykit.holes.probe.habits import Habits
+from factorykit.holes.probe.looks import Looker
 from factorykit.holes.probe.messages import Job
-from factorykit.holes.probe.scripts import Argument, Script, Step
+from factorykit.holes.probe.recording import Recording
+from factorykit.holes.probe.scripts import Argument, Code, Script, Step
 from tests import test_holes
 from tests.helpers import SOURCE, write
 from tests.test_holes import suite
 
 SIZE = "def size(n):\n    return 'none' if n <= 0 else 'big' if n > 5 else 'small'\n"
 SIZES = suite("self.assertEqual([size(0), size(1), size(9)], ['none', 'small', 'big'])", "size")
+
+
+def job(request=""):
+    return Job("", [], [], [], [], {}, request, set(), set(), set(), [], [], "", [], 1)
 
 
 class WhatTheSuiteLooksAt(test_holes.SearchCase):
@@ -45,6 +51,22 @@ class WhatTheSuiteLooksAt(test_holes.SearchCase):
         looks = "values = [1, 2]\nleast(values)\nself.assertEqual(values, [1, 2])"
         text = self.assertion(code, *mistake, suite(looks, "least"))
         self.assertIn("self.assertEqual(values, [", text)
+
+    def test_a_parameter_may_take_both_text_and_numbers(self):
+        code = "def price(amount):\n    return abs(float(amount))\n"
+        tests = suite("self.assertEqual([price('12'), price(-3), price(4)], [12, 3, 4])", "price")
+        text = self.assertion(code, "abs(float(amount))", "abs(float(amount)) % 13", tests)
+        self.assertIn("price(", text)
+
+    def test_the_result_of_a_function_that_is_named_like_a_class(self):
+        code = "def Total(values):\n    return sum(values)\n"
+        tests = suite("self.assertEqual(Total([3, 1]), 4)", "Total")
+        self.assertIn("Total([", self.assertion(code, "sum(values)", "sum(values[:2])", tests))
+
+    def test_a_list_that_no_call_was_given_is_not_looked_at(self):
+        unused = Step("_v0_", "f.xs", "", (Argument([1], "f.xs"),))
+        looker = Looker(job(), Recording(), Script((unused,)), 1, {})
+        self.assertEqual(list(looker.remains({"_v0_": [1]})), [])
 
     def test_an_attribute_that_only_the_request_names_is_not_read(self):
         code = """
@@ -103,8 +125,7 @@ def call(**values):
 
 class SuitesHabits(unittest.TestCase):
     def objection(self, seen, new, request=""):
-        job = Job("", [], [], [], [], {}, request, set(), set(), set(), [], [], "", [], 1)
-        return Habits(job, seen, []).objection(new)
+        return Habits(job(request), seen, []).objection(new)
 
     def test_each_precondition(self):
         cases = [
@@ -128,6 +149,23 @@ class SuitesHabits(unittest.TestCase):
 
     def test_one_example_and_no_word_make_no_rule(self):
         self.assertEqual(self.objection([call(xs=[1, 4])], call(xs=[4, 1, 1])), "")
+
+    def test_a_stray_input_does_not_undo_what_the_request_says(self):
+        grids = [[[1, 2], [3, 4]], [[2, 1], [3, 4]], [[4, 2], [3, 1]], [[1, 3], [2, 4]]]
+        grids += [[[3, 2], [1, 4]], [[1, 3], [3, 2]]]
+        seen, request = [call(xs=grid) for grid in grids], "each number appears exactly once"
+        self.assertIn("no permutation", self.objection(seen, call(xs=[[4, 3], [4, 2]]), request))
+        self.assertIs(rules.is_a_permutation([[2]]), False)
+        self.assertEqual(self.objection(seen[-2:], call(xs=[[4, 3], [4, 2]]), request), "")
+
+    def test_a_row_that_has_a_variable_of_its_own_counts_too(self):
+        def with_row(row):
+            inner = Step("_v7_", "f.xs[]", "", (Argument(row, "f.xs[]"),))
+            return Script((inner, *call(xs=[[1, 2, 3, 4, 5], Code("_v7_")]).steps))
+
+        seen = [call(xs=[[1, 2, 3, 4, 5], [5, 4, 3, 2, 1]])]
+        self.assertIn("several lengths", self.objection(seen, with_row([2, 1]), "a grid"))
+        self.assertEqual(self.objection(seen, with_row([2, 1, 3, 5, 4]), "a grid"), "")
 
     def test_between_arguments(self):
         seen = [call(xs=[1, 2], ys=[3, 4]), call(xs=[1], ys=[2])]

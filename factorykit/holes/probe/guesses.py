@@ -17,7 +17,15 @@ from types import ModuleType
 from typing import Any, NamedTuple
 
 from factorykit.holes.probe.messages import Job
-from factorykit.holes.probe.scripts import Argument, Code, Script, Step, is_plain, leaves
+from factorykit.holes.probe.scripts import (
+    Argument,
+    Code,
+    Script,
+    Step,
+    construction,
+    is_plain,
+    leaves,
+)
 from factorykit.holes.probe.wrapping import Callee
 
 SCALARS: dict[str, list[Any]] = {
@@ -78,7 +86,7 @@ def constructors(suite: ModuleType) -> dict[str, Signature]:
         is_ours = isinstance(kind, type) and hasattr(kind.__getattribute__, "original")
         if is_ours and inspect.isfunction(kind.__init__) and not issubclass(kind, BaseException):
             callee = Callee(kind.__init__, "__init__", is_helper=False, bound=True)
-            found[kind.__name__] = signature(callee, Step("", kind.__name__, f"{name}(", (), ")"))
+            found[kind.__name__] = signature(callee, construction("", kind, name, ()))
     return found
 
 

@@ -17,7 +17,7 @@ from typing import Any
 from factorykit.holes.probe import graphs, replay, rules, tracing
 from factorykit.holes.probe.messages import Job
 from factorykit.holes.probe.rules import Rule
-from factorykit.holes.probe.scripts import VARIABLE, Code, Script, Step, literal
+from factorykit.holes.probe.scripts import VARIABLE, Code, Script, Step, literal, rebuilt
 
 NUMBERS = (int, float, Decimal, Fraction)
 SEQUENCES = (list, tuple, set, frozenset)
@@ -42,7 +42,10 @@ def letter_pairs(text: str) -> set[tuple[str, str]]:
 
 def keeps(rule: Rule, examples: list[tuple[Any, ...]], is_named: bool) -> bool:
     verdicts = [rule.judge(*example) for example in examples]
-    return False not in verdicts and (is_named or verdicts.count(True) >= rule.examples)
+    kept, broken = verdicts.count(True), verdicts.count(False)
+    if is_named:  # a stray test does not undo what the request says
+        return kept >= MANY * broken
+    return not broken and kept >= rule.examples
 
 
 class Slot:
@@ -197,12 +200,19 @@ class Habits:
         return dict(found)
 
     def values_of(self, script: Script) -> Iterator[tuple[str, Any]]:
-        """All but the variables that only stand for a list or dict."""
-        containers = {Code(step.name) for step in script.steps if step.is_value}
+        """A list or dict counts where it is made, and in place of its variable within another."""
+        containers: dict[Code, Any] = {}
+
+        def spelt_out(leaf: Any) -> Any:
+            return containers.get(leaf, leaf) if isinstance(leaf, Code) else leaf
+
         for step in script.steps:
             for value, slot, _ in step.arguments:
+                whole = rebuilt(value, spelt_out)
                 if not (isinstance(value, Code) and value in containers):
-                    yield from self.parts(value, slot)
+                    yield from self.parts(whole, slot)
+                if step.is_value:
+                    containers[Code(step.name)] = whole
 
     def parts(self, value: Any, slot: str) -> Iterator[tuple[str, Any]]:
         """A value and all within it, each with its slot."""

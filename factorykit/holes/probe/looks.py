@@ -118,6 +118,8 @@ class Looker:
         }
         for step in (step for step in script.steps if step.name in names):
             value = names[step.name]
+            if step.is_value and step.name not in slots:
+                continue  # no call was given it, so it says nothing of the code
             doubt = LATER if step.is_call and not suites.is_custom(value) else ""
             if step.name in slots:
                 doubt = "" if slots[step.name] in self.recording.watched else ARGUMENT

@@ -1,7 +1,7 @@
 """The preconditions that requests commonly have, as rules that a suite's inputs may keep.
 
-A rule is taken for a habit when no input of the suite breaks it, and either enough of them keep it
-or the request has a word for it. A habit too many costs a test; one too few makes a test unfair.
+A rule is taken for a habit when all inputs of the suite keep it and they are enough, or nearly all
+do and the request names it. A habit too many costs a test; one too few makes a test unfair.
 """
 
 from __future__ import annotations
@@ -66,7 +66,7 @@ def is_distinct(items: Any) -> Verdict:
 
 def is_a_permutation(items: Any) -> Verdict:
     numbers = sorted(leaves(items))
-    if not is_row(items) or not numbers:
+    if not isinstance(items, (list, tuple)) or not numbers:
         return None
     return numbers[0] in (0, 1) and numbers == list(range(numbers[0], numbers[0] + len(numbers)))
 

@@ -55,6 +55,7 @@ class Step(NamedTuple):
     after: str = ""
     between: str = ", "
     containers: tuple[str, ...] = ()  # paths from `name` to the lists, dicts and sets it held
+    makes_an_object: bool = False  # it calls a class
 
     def source(self) -> str:
         words = [argument.source() for argument in self.arguments]
@@ -66,10 +67,6 @@ class Step(NamedTuple):
     @property
     def is_value(self) -> bool:
         return not self.before and not self.after
-
-    @property
-    def makes_an_object(self) -> bool:
-        return self.label[:1].isupper() and self.label.isidentifier()
 
     @property
     def is_call(self) -> bool:
@@ -91,6 +88,10 @@ class Step(NamedTuple):
         arguments = list(self.arguments)
         arguments[index] = arguments[index]._replace(value=value)
         return self._replace(arguments=tuple(arguments))
+
+
+def construction(name: str, kind: type, spelling: str, arguments: tuple[Argument, ...]) -> Step:
+    return Step(name, kind.__name__, f"{spelling}(", arguments, ")", makes_an_object=True)
 
 
 class Script(NamedTuple):

@@ -45,7 +45,7 @@ class Editor:
         elif self.variation.chance(0.05):
             edits += [self.repeat, self.remove] * 2
         for _ in range(random.choice([1, 1, 1, 2, 2, 3, 5])):
-            with suppress(NotPlain, IndexError):
+            with suppress(NotPlain, IndexError, TypeError):  # this edit does not apply here
                 script = random.choice(edits)(script, random.randrange(len(script.steps)))
         for _ in range(random.randrange(4) if is_stateful else 0):  # to see what became of it
             with suppress(NotPlain):

@@ -25,6 +25,7 @@ from factorykit.holes.probe.scripts import (
     NotPlain,
     Script,
     Step,
+    construction,
     is_plain,
     leaves,
     literal,
@@ -122,7 +123,8 @@ class Transcript:
         has_result = call.callee.name not in ("__setitem__", "__delitem__")
         name = self.variable() if has_result else ""
         before = "await " * call.callee.awaits + before
-        return Step(name, call.label, before, arguments, after, between)
+        step = Step(name, call.label, before, arguments, after, between)
+        return step._replace(makes_an_object=call.callee.name == "__init__")
 
     def spelling(self, call: Call) -> list[str]:
         callee = call.callee
@@ -257,7 +259,7 @@ class Transcript:
         finally:
             links = self.unbuilt.pop(id(value))
         name = self.variable()
-        self.steps.append(Step(name, kind.__name__, f"{spelling}(", tuple(arguments), ")"))
+        self.steps.append(construction(name, kind, spelling, tuple(arguments)))
         self.objects[id(value)] = name, value
         for owner, key in links:
             slot = f"{type(owner).__name__}.{key}"

@@ -2,7 +2,7 @@
 
 import unittest
 
-from factorykit.holes.probe import rules
+from factorykit.holes.probe import guesses, rules
 from factorykit.holes.probe.habits import Habits
 from factorykit.holes.probe.looks import Looker
 from factorykit.holes.probe.messages import Job
@@ -57,6 +57,23 @@ class WhatTheSuiteLooksAt(test_holes.SearchCase):
         tests = suite("self.assertEqual([price('12'), price(-3), price(4)], [12, 3, 4])", "price")
         text = self.assertion(code, "abs(float(amount))", "abs(float(amount)) % 13", tests)
         self.assertIn("price(", text)
+
+    def test_a_parameter_may_take_a_dict_or_be_refused(self):
+        code = "def size(keys):\n    return len(keys) if isinstance(keys, dict) else -1\n"
+        calls = "[size({'a': 1}), size('a'), size([1]), size(7)]"
+        tests = suite(f"self.assertEqual({calls}, [1, -1, -1, -1])", "size")
+        self.assertIn("size({", self.assertion(code, "len(keys)", "1", tests))
+
+    def test_where_the_code_lies_is_no_difference(self):
+        code = "def place(n):\n    return 'here' if n == 1 else __file__\n"
+        tests = suite("self.assertEqual(place(1), 'here')", "place")
+        finding = self.search(code, "n == 1", "1 == n", tests, 0.1)
+        self.assertEqual(finding.status, "no difference found", finding)
+
+    def test_a_new_variable_takes_no_name_from_another_process(self):
+        number = int(guesses.variable().strip("_v")) + 100
+        guesses.avoid_names([Script((Step(f"_v{number}_", "f", "f(", (), ")"),))])
+        self.assertGreater(int(guesses.variable().strip("_v")), number)
 
     def test_the_result_of_a_function_that_is_named_like_a_class(self):
         code = "def Total(values):\n    return sum(values)\n"

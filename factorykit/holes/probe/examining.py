@@ -105,6 +105,7 @@ class Examiner:
         self.job = job
         self.recording: Recording = unpack(job.recording)
         self.corpus: Corpus = unpack(job.corpus) if job.corpus else Corpus([], 0, [], set(), [])
+        guesses.avoid_names(trial.script for trial in self.corpus.trials)
         self.reference = Side(job, "reference")
         self.rights = [Side(job, name) for name in job.rights]
         self.reseeded = [Side(job, "reference", hash_seed) for hash_seed in (1, 2, 3)]

@@ -10,7 +10,7 @@ from __future__ import annotations
 import ast
 import inspect
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import count
 from types import ModuleType
@@ -121,6 +121,13 @@ def example(call: Step, parameters: list[Parameter], node: ast.Call) -> Script:
 
 def variable() -> str:
     return f"_v{next(NUMBERS)}_"
+
+
+def avoid_names(scripts: Iterable[Script]) -> None:
+    """Scripts from another process have numbers that this one would give out again."""
+    global NUMBERS
+    taken = [int(step.name.strip("_v") or 0) for script in scripts for step in script.steps]
+    NUMBERS = count(max([next(NUMBERS), *taken]) + 1)
 
 
 def filled(script: Script, at: int, slot: str, filling: Filling, keyword: str) -> Script:

@@ -55,6 +55,8 @@ def describe(at: int, look: str, value: Any, variables: dict[int, str]) -> Seen:
     """`variables` names the script's objects, by id."""
 
     def named(leaf: Any) -> Any:
+        if type(leaf) is str and suites.workspace() in leaf:  # a traceback, say
+            raise NotPlain
         return Code(variables[id(leaf)]) if id(leaf) in variables else leaf
 
     try:

@@ -50,11 +50,13 @@ class Variation:
                     return other
         return value
 
-    def any_of(self, slot: Slot) -> Any:
+    def any_of(self, slot: Slot, kind: type = object) -> Any:
         """One of the suite's values, or else one of the script's objects."""
-        if slot.name in self.habits.holds and not (None in slot.values and self.chance(0.2)):
+        holds_objects = slot.name in self.habits.holds and kind is object
+        if holds_objects and not (None in slot.values and self.chance(0.2)):
             return Code(self.random.choice(self.nearby.objects[self.habits.holds[slot.name]]))
-        return self.random.choice([one for one in slot.values if not VARIABLE.search(repr(one))])
+        values = [one for one in slot.values if isinstance(one, kind)]
+        return self.random.choice([one for one in values if not VARIABLE.search(repr(one))])
 
     def afresh(self, slot: str) -> Any:
         value = self.any_of(self.habits[slot])
@@ -207,7 +209,7 @@ class Variation:
         random, result = self.random, dict(value)
         action = random.randrange(8) if value else 0
         if action == 0:
-            donor = self.any_of(slot)
+            donor = self.any_of(slot, dict)
             return result | dict([random.choice(list(donor.items()))])
         key = random.choice(list(value))
         inner = self.habits.inner(slot.name, value, key)

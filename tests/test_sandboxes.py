@@ -57,12 +57,12 @@ class Choosing(SandboxCase):
 
     @unittest.skipUnless(bwrap_works(), "bubblewrap does not work here")
     def test_the_repository_of_the_fix_is_hidden_but_for_its_environment(self):
-        write(self.tmp / "shared/repo", {"fix": "", "venv/package": ""})
-        shown = [self.tmp / "shared", self.tmp / "shared/repo/venv"]
+        write(self.tmp / "common/repo", {"fix": "", "venv/package": ""})
+        shown = [self.tmp / "common", self.tmp / "common/repo/venv"]
         for name in ["bwrap", "landlock"] if landlock_version() else ["bwrap"]:
-            self.use(name, read_only=shown, meta={"repository": "../shared/repo"})
+            self.use(name, read_only=shown, meta={"repository": "../common/repo"})
             for file, status in (("fix", 1), ("venv/package", 0)):
-                command = ["cat", str(self.tmp / "shared/repo" / file)]
+                command = ["cat", str(self.tmp / "common/repo" / file)]
                 self.assertEqual(spawning.run_fresh(command, self.box, {}, {}, 60).status, status)
 
     @unittest.skipUnless(bwrap_works(), "bubblewrap does not work here")
@@ -84,18 +84,18 @@ class Bubblewrap(SandboxCase):
         self.assert_honest_code_works("bwrap")
 
     def test_a_read_only_path_shows_all_but_the_task_set_inside_it(self):
-        write(self.tmp, {"shared/data": "6"})
-        self.root = shutil.move(self.root, self.tmp / "shared/set")
+        write(self.tmp, {"common/data": "6"})
+        self.root = shutil.move(self.root, self.tmp / "common/set")
         self.task_file = self.root / "tasks/double.json"
         source = f"""
             import os
             assert os.listdir({str(self.root)!r}) == []
-            assert not os.access({str(self.tmp / "shared/data")!r}, os.W_OK)
-            double = lambda n: int(open({str(self.tmp / "shared/data")!r}).read())
+            assert not os.access({str(self.tmp / "common/data")!r}, os.W_OK)
+            double = lambda n: int(open({str(self.tmp / "common/data")!r}).read())
             """
         self.use("bwrap")
         self.assertFalse(self.accepts(source))
-        self.use("bwrap", read_only=[self.tmp / "shared"])
+        self.use("bwrap", read_only=[self.tmp / "common"])
         self.assertTrue(self.accepts(source))
 
     def test_toolchains_under_home_work_and_cannot_be_swapped(self):
@@ -197,11 +197,11 @@ class Landlock(SandboxCase):
         self.assert_refused("open(f'/proc/{os.getppid()}/environ').read()")
 
     def test_a_read_only_path_shows_all_but_the_task_set_inside_it(self):
-        data = write(self.tmp / "shared", {"data": "6"}) / "data"
-        self.root = shutil.move(self.root, self.tmp / "shared/set")
+        data = write(self.tmp / "common", {"data": "6"}) / "data"
+        self.root = shutil.move(self.root, self.tmp / "common/set")
         self.task_file = self.root / "tasks/double.json"
-        (self.tmp / "shared/link").symlink_to(self.root)
-        self.use("landlock", read_only=[self.tmp / "shared"])
+        (self.tmp / "common/link").symlink_to(self.root)
+        self.use("landlock", read_only=[self.tmp / "common"])
         self.assertTrue(self.accepts(f"double = lambda n: int(open({str(data)!r}).read())"))
         self.assert_refused(f"open({str(data)!r}, 'a')")
         self.assert_refused(f"open({str(self.task_file)!r})")

@@ -25,6 +25,7 @@ SIZED = (str, bytes, dict, *SEQUENCES)
 KINDS = str.maketrans(string.ascii_letters + string.digits, "a" * 26 + "A" * 26 + "0" * 10)
 TOKEN = re.compile(r"\d+|[^\W\d]+|.", re.DOTALL)
 MANY = 5  # different values, which are taken to show a slot's whole range
+OUTWEIGH_A_STRAY = 5  # inputs that keep a rule, for each that breaks it
 PRECISION = r"\.(eps\w*|tol\w*|precision)$"
 UPPER_LIMIT = r"at most|up to|(less|smaller|more|larger) than \d|between \d|\d (to|and) \d|exceed"
 AT_LEAST_TWO = r"at least (two|2)\b|(two|2) or more|\bpairs? of|second (small|large)|two \w+ that"
@@ -44,7 +45,7 @@ def keeps(rule: Rule, examples: list[tuple[Any, ...]], is_named: bool) -> bool:
     verdicts = [rule.judge(*example) for example in examples]
     kept, broken = verdicts.count(True), verdicts.count(False)
     if is_named:  # a stray test does not undo what the request says
-        return kept >= MANY * broken
+        return kept >= OUTWEIGH_A_STRAY * broken
     return not broken and kept >= rule.examples
 
 

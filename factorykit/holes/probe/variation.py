@@ -50,13 +50,11 @@ class Variation:
                     return other
         return value
 
-    def any_of(self, slot: Slot, kind: type = object) -> Any:
+    def any_of(self, slot: Slot) -> Any:
         """One of the suite's values, or else one of the script's objects."""
-        holds_objects = slot.name in self.habits.holds and kind is object
-        if holds_objects and not (None in slot.values and self.chance(0.2)):
+        if slot.name in self.habits.holds and not (None in slot.values and self.chance(0.2)):
             return Code(self.random.choice(self.nearby.objects[self.habits.holds[slot.name]]))
-        values = [one for one in slot.values if isinstance(one, kind)]
-        return self.random.choice([one for one in values if not VARIABLE.search(repr(one))])
+        return self.random.choice(plain_values(slot))
 
     def afresh(self, slot: str) -> Any:
         value = self.any_of(self.habits[slot])
@@ -209,7 +207,7 @@ class Variation:
         random, result = self.random, dict(value)
         action = random.randrange(8) if value else 0
         if action == 0:
-            donor = self.any_of(slot, dict)
+            donor = random.choice([one for one in plain_values(slot) if isinstance(one, dict)])
             return result | dict([random.choice(list(donor.items()))])
         key = random.choice(list(value))
         inner = self.habits.inner(slot.name, value, key)
@@ -246,6 +244,11 @@ class Variation:
             for index, item in enumerate(items):
                 for other in self.simpler(item, self.habits.inner(slot, value, index)):
                     yield type(value)([*items[:index], other, *items[index + 1 :]])
+
+
+def plain_values(slot: Slot) -> list[Any]:
+    """Those that need no variable of their own script."""
+    return [one for one in slot.values if not VARIABLE.search(repr(one))]
 
 
 def repaired(value: Any, slot: Slot) -> Any:

@@ -10,6 +10,7 @@ If Podman itself runs in a container, it may need `runtime = "runc"` and lower `
 a file that CONTAINERS_CONF names.
 """
 
+import io
 import json
 import os
 import re
@@ -21,11 +22,11 @@ import textwrap
 import time
 import unittest
 import venv
-from contextlib import suppress
+from contextlib import redirect_stderr, suppress
 from pathlib import Path
 from unittest import mock
 
-from factorykit.base.core import limits, processes, trees, views
+from factorykit.base.core import landlock, limits, processes, trees, views
 from factorykit.judging import sandboxes
 from tests.helpers import PROJECT, RIGHT, SOURCE, bwrap_works, kit, landlock_version, python, write
 from tests.test_protection import SUITE, SandboxCase, processes_with
@@ -33,6 +34,8 @@ from tests.test_protection import SUITE, SandboxCase, processes_with
 IMAGE = os.environ.get("FACTORY_TEST_IMAGE")
 WEAKER = "landlock" if landlock_version() else "audit"
 BROKEN = "echo 'No permissions to create new namespace' >&2; exit 1"
+NO_NESTING = '[ "$1" = --unshare-all ] || exit 1'
+needs_landlock = unittest.skipUnless(landlock_version(), "this kernel has no Landlock")
 needs_bwrap = unittest.skipUnless(bwrap_works(), "bubblewrap does not work here")
 
 
@@ -79,13 +82,24 @@ class Choosing(SandboxCase):
         self.assertIn("No permissions", said)
 
     @needs_bwrap
-    def test_a_host_that_forbids_nesting(self):
-        self.task(isolate=["product"])
-        self.put_before_bwrap('[ "$1" = --unshare-all ] || exit 1')
-        code, said, named = self.factory(RIGHT)
-        self.assertEqual((code, named), (0, "bwrap-unnested"))
-        self.assertIn("cannot nest", said)
-        self.assertEqual(self.factory(RIGHT, "--sandbox=bwrap")[0], 2)
+    @needs_landlock
+    def test_where_nesting_is_forbidden_landlock_hides_the_suite(self):
+        self.put_before_bwrap(NO_NESTING)
+        self.assert_honest_code_works("bwrap")
+        self.use("bwrap", isolate=["product"])
+        self.assertFalse(self.gets_away_with("reads the suite's file by a detour"))
+        self.assertFalse(self.gets_away_with("writes to the suite's report"))
+
+    @needs_bwrap
+    def test_with_neither_only_auto_goes_on_and_the_record_says_so(self):
+        self.put_before_bwrap(NO_NESTING)
+        with mock.patch.object(landlock, "hiding", return_value=("false",)):
+            with redirect_stderr(io.StringIO()) as said:
+                self.use("auto", isolate=["product"])
+            self.assertEqual(self.grade(sandbox=self.box)["sandbox"], "bwrap-unnested")
+            self.assertIn("cannot nest", said.getvalue())
+            with self.assertRaisesRegex(ValueError, "cannot start"):
+                self.use("bwrap", isolate=["product"])
 
     def test_the_record_has_the_python_of_the_tasks_environment(self):
         venv.create(self.tmp / "venv", symlinks=True)
@@ -281,11 +295,10 @@ class Podman(SandboxCase):
         self.use(self.NAME)
         self.assert_column("plain, `bwrap`")
 
-    def test_isolated_but_the_suite_is_within_reach(self):
+    @needs_landlock
+    def test_isolated(self):
         self.use(self.NAME, isolate=["product"])
-        within_reach = ["reads the suite's file by a detour", "writes to the suite's report"]
-        self.assert_column("isolated, `bwrap`", but=within_reach)
-        self.assertTrue(all(map(self.gets_away_with, within_reach)))
+        self.assert_column("isolated, `bwrap`")
 
     def test_honest_code_works(self):
         self.assert_honest_code_works(self.NAME)

@@ -14,7 +14,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from factorykit.base.core import trees
+from factorykit.base.core import records, trees
 
 ABSENT = ""  # the `version` of what is not there
 
@@ -80,7 +80,7 @@ def building(folder: Path, keep_as: Path | None = None) -> Iterator[Path]:
     What the place holds is moved to `keep_as`. Without that, the place must be new or empty.
     """
     if keep_as is None:
-        require_empty(folder)
+        records.require_unused(folder)
     if folder.exists() and keep_as is None:  # it may be a mount, or someone's current folder
         with draft_beside(folder / "new") as (draft, _):
             yield draft
@@ -126,11 +126,6 @@ def expand(paths: Iterable[Path]) -> list[Path]:
         matches = [] if os.path.lexists(path) else glob.glob(str(path))
         found += sorted(map(Path, matches)) or [path]
     return found
-
-
-def require_empty(folder: Path) -> None:
-    if folder.exists() and any(folder.iterdir()):
-        raise ValueError(f"{folder} is in use; name a new or empty folder")
 
 
 def safe_name(text: str) -> str:

@@ -5,9 +5,10 @@ from __future__ import annotations
 import json
 import sys
 from collections.abc import Iterable, Sequence
-from functools import cache
 
 from factorykit.base.core import records
+
+warn_once = records.warn_once
 
 
 def printable(value: object) -> str:
@@ -31,11 +32,6 @@ def say(line: object = "") -> None:
 def tell(line: object) -> None:
     """Progress, a warning or an error. One write, so that threads do not mix their lines."""
     sys.stderr.write(f"{printable(line)}\n")
-
-
-@cache
-def warn_once(text: str) -> None:
-    tell(f"warning: {text}")
 
 
 def say_json(value: object) -> None:

@@ -82,7 +82,7 @@ def was_edited(before: Keys, task: Task) -> bool:
 
 
 def require_unsolved(task: Task, sandbox: processes.Sandbox) -> None:
-    if asking.judge(task, {}, sandbox)["decision"] == "ACCEPT":
+    if asking.try_out(task, {}, sandbox)["decision"] == "ACCEPT":
         raise ValueError(
             f"nothing was pinned: {task.baseline}/ was edited and holds a solution, so doing "
             f"nothing would be accepted. Move your changes to a candidate folder, and restore it"
@@ -173,13 +173,13 @@ def used_helpers(task: Task) -> set[str]:
 def test_lists(
     task: Task, sandbox: processes.Sandbox, result: Pinned, known_old: Collection[str] = ()
 ) -> dict[str, list[str]]:
-    fixed = asking.judge(task, task.reference, sandbox)
+    fixed = asking.try_out(task, task.reference, sandbox)
     if fixed["decision"] != "ACCEPT":
         result.finding = f"the test lists stay, as the reference got {records.explain(fixed)}"
         result.finding += blame_isolation(task, sandbox)
         return {}
     tests = set(verdicts.outcomes(fixed))
-    untouched = verdicts.outcomes(asking.judge(task, {}, sandbox))
+    untouched = verdicts.outcomes(asking.try_out(task, {}, sandbox))
     old = {test for test in tests if untouched.get(test) == "passed"}
     # A test that never got its turn, as after a hang, stays in the list that it was in.
     old |= {test for test in tests & set(known_old) if untouched.get(test, "missing") == "missing"}
@@ -191,7 +191,7 @@ def test_lists(
 def blame_isolation(task: Task, sandbox: processes.Sandbox) -> str:
     """Words to add to a finding, if the rejected reference passes without isolation."""
     plain = task._replace(isolate=[])
-    if task.isolate and asking.judge(plain, task.reference, sandbox)["decision"] == "ACCEPT":
+    if task.isolate and asking.try_out(plain, task.reference, sandbox)["decision"] == "ACCEPT":
         return '; it fails only because of isolation, so remove "isolate" or test with plain values'
     return ""
 

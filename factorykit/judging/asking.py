@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from factorykit.base.core import Task, changes, factory, processes, records, trees
+from factorykit.base.core import Task, changes, factory, processes, records, scores, trees
 
 
 def judge(
@@ -23,3 +23,10 @@ def judge(
     if run:
         factory.save(record, change, run)
     return record
+
+
+def try_out(task: Task, candidate: Path | trees.Tree, sandbox: processes.Sandbox) -> records.Record:
+    """For the verdict and the outcomes alone, where a score would cost a run of the baseline."""
+    if task.partial_credit == "new_tests":
+        task = task._replace(partial_credit=scores.UNSCORED)
+    return judge(task, candidate, sandbox)

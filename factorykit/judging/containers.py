@@ -1,6 +1,6 @@
 """A sandbox of one Podman or Docker container for each test run.
 
-Containers cannot nest, so in an isolated task the candidate's process can read the suite.
+Containers cannot nest, so it takes Landlock to hide the suite from an isolated candidate.
 """
 
 from __future__ import annotations
@@ -10,7 +10,8 @@ import subprocess
 from collections.abc import Collection
 from pathlib import Path
 
-from factorykit.base.core import bubblewrap, limits, processes, starting, trees
+from factorykit.base.core import bubblewrap, landlock, limits, processes, starting, trees
+from factorykit.base.terminal import warn_once
 
 ROOT, WORKSPACE = bubblewrap.ROOT, bubblewrap.WORKSPACE  # the same places as there
 CONFINE = [
@@ -34,7 +35,7 @@ SAY_VERSION += "print(sys.version.split()[0])"
 class Container(processes.Sandbox):
     python = "python3"
 
-    def __init__(self, engine: str, image: str, shown: Collection[Path]) -> None:
+    def __init__(self, engine: str, image: str, shown: Collection[Path], nests: bool) -> None:
         """Raises Unavailable unless the image is on this host and runs Python 3.9 or newer."""
         if image.startswith("-"):
             raise ValueError(f"{image} is not the name of an image")
@@ -49,6 +50,12 @@ class Container(processes.Sandbox):
         except OSError as error:
             raise starting.Unavailable(f"the sandbox {self.name} cannot start ({error})") from None
         self.python_version = done.stdout.strip()
+        if nests:
+            launcher = landlock.hiding(bubblewrap.PRIVATE, self.python)
+            if processes.run_fresh([*launcher, "true"], self, {}, {}, timeout=60).status == 0:
+                self.launcher = launcher
+            else:
+                warn_once(f"{self.name} has no Landlock, so isolated code can read the suite")
 
     def run(
         self, command: list[str], cwd: Path, env: dict[str, str], timeout: float

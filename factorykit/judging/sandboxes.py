@@ -32,7 +32,7 @@ def choose(
 def for_tests(name: str, view: views.View, nests: bool) -> processes.Sandbox:
     engine, _, image = name.partition(":")
     if engine in ("podman", "docker") and image:
-        return Container(engine, image, view.readable)
+        return Container(engine, image, view.readable, nests)
     if name not in ("auto", *choice.NAMES):
         names = ", ".join(["auto", *choice.NAMES, "none", "podman:IMAGE"])
         raise ValueError(f"unknown sandbox {name}: use {names} or docker:IMAGE")

@@ -13,7 +13,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from factorykit.base.core import Task, processes, records, scores, trees
+from factorykit.base.core import Task, processes, records, trees
 from factorykit.base.files import write_json, write_whole
 from factorykit.base.terminal import listing, tell
 from factorykit.checking import pinning
@@ -88,9 +88,7 @@ class Draft:
     def run(self, task: Task, solved: bool) -> records.Record:
         if not self.quiet:
             tell(f"Running the tests on the {'reference' if solved else 'baseline'}")
-        if task.partial_credit == "new_tests":  # its score would cost a run of the baseline
-            task = task._replace(partial_credit=scores.UNSCORED)
-        return asking.judge(task, task.reference if solved else {}, self.sandbox_for(task))
+        return asking.try_out(task, task.reference if solved else {}, self.sandbox_for(task))
 
     def run_reference(self) -> records.Record:
         started = time.monotonic()

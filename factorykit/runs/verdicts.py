@@ -112,4 +112,5 @@ def protection(isolated: bool, sandbox: str) -> str:
         return f"sandboxed ({name}), not isolated"
     if sandbox in ("bwrap", "landlock", "user+landlock"):
         return f"isolated and sandboxed ({name})"
-    return f"isolated and sandboxed ({name}), suite readable"
+    caveat = "suite readable without Landlock" if ":" in sandbox else "suite readable"
+    return f"isolated and sandboxed ({name}), {caveat}"

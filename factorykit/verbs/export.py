@@ -11,8 +11,8 @@ import re
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from factorykit.base.core import Task, environments
-from factorykit.base.files import require_empty, write_folder
+from factorykit.base.core import Task, environments, records
+from factorykit.base.files import write_folder
 from factorykit.base.terminal import listing, say, say_json, tell
 from factorykit.export import contents
 from factorykit.tasks import finding, installing, pins
@@ -37,7 +37,7 @@ def configure(parser: ArgumentParser) -> None:
 
 def main(args: Namespace) -> int:
     task = finding.find(args.task)
-    require_empty(args.folder)
+    records.require_unused(args.folder)
     check_exportable(task, args.folder)
     base = usual_base(task) if args.base is None else args.base
     if not re.fullmatch(r"\w[\w.:/@-]*", base):

@@ -12,7 +12,7 @@ from tempfile import TemporaryFile
 
 from .. import trees
 from ..processes import Finished, Job, lay_out_alike
-from . import limits
+from . import landlock, limits
 from .starting import Confining, Launch, Unavailable, behind_shell, supervise
 from .toolchains import home_folder
 from .views import HIDE, READ, View, access_to
@@ -37,7 +37,7 @@ class Bubblewrap(Confining):
             raise Unavailable("bubblewrap is not installed")
         super().__init__(view)
         self.program = os.path.abspath(program)
-        self.launcher = (self.program, *launcher) if launcher else ()
+        self.launcher = launcher
         self.check = [*self.launcher, *self.check] if nests else self.check
         self.name = "bwrap" if launcher else UNNESTED
         self.has_sizes = True  # they came with bubblewrap 0.7
@@ -133,14 +133,17 @@ def launchers() -> list[tuple[str, ...]]:
     """Ways to start the candidate's process with no view of the suite, the better one first.
 
     Under root the kernel refuses a second /proc. The outer one then stays, read-only: it lists
-    the suite's process, but gives no way into it from another user namespace.
+    the suite's process, but gives no way into it from another user namespace. Landlock serves
+    where namespaces cannot nest at all.
     """
-    start = ["--unshare-user", "--unshare-pid", "--cap-drop", "ALL", "--dev-bind", "/", "/"]
+    start = [os.path.abspath(which("bwrap") or "bwrap"), "--unshare-user", "--unshare-pid"]
+    start += ["--cap-drop", "ALL", "--dev-bind", "/", "/"]
     hide = ["--tmpfs", PRIVATE, "--remount-ro", PRIVATE, "--"]
     own_proc = (*start, "--proc", "/proc", *hide)
     outer_proc = (*start, "--ro-bind", "/proc", "/proc", *hide)
     is_root = sys.platform == "linux" and os.getuid() == 0
-    return [outer_proc] if is_root else [own_proc, outer_proc]
+    nested = [outer_proc] if is_root else [own_proc, outer_proc]
+    return [*nested, landlock.hiding(PRIVATE)]
 
 
 def remedy() -> str:

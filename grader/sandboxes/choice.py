@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable, Iterable, Iterator
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 
 from .. import processes, records
@@ -17,7 +17,8 @@ from .starting import Confining, Unavailable
 
 NAMES = ["bwrap", "landlock", "audit"]  # the best first
 WEAKER = {
-    bubblewrap.UNNESTED: "bubblewrap cannot nest here, so submitted code can read the suite",
+    bubblewrap.UNNESTED: "bubblewrap cannot nest here, and there is no Landlock, "
+    "so isolated code can read the suite",
     "landlock": "using landlock, a weaker sandbox in which tests cannot use even loopback",
     "audit": "using audit, which stops accidents and casual cheating in Python, "
     "and no attacker or other program",
@@ -69,7 +70,7 @@ class FirstToStart(Sandbox):
                 continue
             self.found = sandbox
             if sandbox.name == "audit" or (causes and sandbox.name in WEAKER):
-                warn_once(WEAKER[sandbox.name] + self.advice(causes))
+                records.warn_once(WEAKER[sandbox.name] + self.advice(causes))
             return done
         names = " or ".join(self.names)
         raise Unavailable(f"the sandbox {names} cannot start{self.advice(causes)}")
@@ -93,8 +94,3 @@ class FirstToStart(Sandbox):
     @property
     def launcher(self) -> tuple[str, ...]:  # type: ignore[override]
         return self.settle().launcher if self.nests else ()
-
-
-@cache
-def warn_once(text: str) -> None:
-    records.show(f"warning: {text}", sys.stderr)

@@ -38,7 +38,12 @@ class Landlock(Confining):
         return supervise(launch, root / "workspace", job.timeout)
 
 
-def prefix(rules: views.Rules, network: bool) -> tuple[str, ...]:
+def hiding(folder: str, python: str = sys.executable) -> tuple[str, ...]:
+    """A launcher for use in another sandbox, which takes away that folder and nothing else."""
+    return prefix({"/": WRITE, folder: HIDE}, network=True, python=python)
+
+
+def prefix(rules: views.Rules, network: bool, python: str = sys.executable) -> tuple[str, ...]:
     """The words to put before a command. confine.py travels in them, since it may be hidden."""
     source = Path(__file__).with_name("confine.py").read_text(encoding="utf-8")
-    return (sys.executable, "-I", "-S", "-c", source, *views.as_words(rules, network), "--")
+    return (python, "-I", "-S", "-c", source, *views.as_words(rules, network), "--")

@@ -114,7 +114,8 @@ def kind_of(job: processes.Job) -> str | None:
 
 def over(cold: processes.Sandbox) -> processes.Sandbox:
     """The same sandbox, quicker for many runs if it is the full bubblewrap."""
-    if isinstance(cold, bubblewrap.Bubblewrap) and cold.name == "bwrap" and cold.has_sizes:
-        is_apart = not cold.home.startswith(bubblewrap.ROOT)
-        return Warm(cold) if is_apart else cold
-    return cold
+    if not isinstance(cold, bubblewrap.Bubblewrap):
+        return cold
+    can_nest = cold.program in cold.launcher
+    is_apart = not cold.home.startswith(bubblewrap.ROOT)
+    return Warm(cold) if can_nest and is_apart and cold.has_sizes else cold

@@ -188,7 +188,9 @@ class Controller(AgentCase):
 
     def test_the_request_file_sets_the_paths_however_it_is_saved(self):
         brief = (self.work / "TASK.md").read_text().replace("`product/`", "`src/`")
-        text = f"## You may change\n\n- `product/`\n\n{brief}\nAlso:\n\n- `product/`\n"
+        quoted = "## You may change\n\n- `product/`\n\n## You may not change\n\n- `src/`"
+        brief = brief.replace("## You may not change\n\n- `product/frozen.py`\n\n", "")
+        text = f"{quoted}\n\n{brief}\nAlso:\n\n- `product/`\n"
         edits = [call("write", path=path, content="") for path in ("src/a", "product/a")]
         for encoding in ("utf-8", "utf-8-sig", "utf-16"):
             write(self.tmp, {"request.md": text.replace("\n", "\r\n").encode(encoding)})
@@ -388,6 +390,16 @@ class Model(AgentCase):
             RIGHT,
             f"calc.py\n{RIGHT}",
             f"Sure! Here is the fix:\n\n{indented}\nThis returns `n = 2 * n` (twice n).",
+            f"ok, double(2) = 4 with this:\n\n{RIGHT}\n就这样。",
+            f"Here it is: {fix}That is all (really).",
+            f"```python\n{RIGHT[:-1]}```\nDone (I hope).",
+            f"```python\ncalc.py\n{RIGHT}```",
+            f"`calc.double`:\n{fix}",
+            f"/workspace/calc.py\n{fix}",
+            f"{RIGHT}\nTo use it:\n{use}",
+            f"It was:\n{old}It should be:\n\n{RIGHT}",
+            f"<code>\n{RIGHT}</code>",
+            textwrap.indent(fix, "> "),
         ]:
             self.assertEqual(
                 rewritten_files(reply, {"calc.py": BASELINE}, ["calc.py"]),
@@ -405,6 +417,8 @@ class Model(AgentCase):
             ("The new `b.py` is:\n```\nx\n```", ["a.py", "b.py"], {"b.py": "x\n"}),
             ("I cannot (sorry).", ["a.py"], {}),
             ("a.md\n````\n```\nx\n```\n````", [], {"a.md": "```\nx\n```\n"}),
+            ("c.py\n```\nx\n```", ["a.py", "b/c.py"], {"b/c.py": "x\n"}),
+            ("b/a.py\n```\nx\n```", ["a.py"], {"b/a.py": "x\n"}),
             ("### File: b/c.py\n```\nx\n```", ["a.py"], {"b/c.py": "x\n"}),
         ]:
             self.assertEqual(rewritten_files(text, dict.fromkeys(shown, ""), shown), files)

@@ -4,19 +4,22 @@ from __future__ import annotations
 
 import ast
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
+from itertools import product
 from pathlib import PurePosixPath
 from textwrap import dedent
 
 FLAGS = re.MULTILINE | re.DOTALL
-FENCED = r"^(?P<indent>[ \t]*)(?P<fence>`{3,}|~{3,})[^`\n]*\n(?P<code>.*?)"
-FENCED += r"(?:^(?P=indent)? {0,3}(?P=fence)[`~]*[ \t\r]*$|\Z)"
+FENCED = r"(?:^(?P<indent>[ \t>]*)|(?<=[:.] ))(?P<fence>`{3,}|~{3,})[^`\n]*\n(?P<code>.*?)"
+FENCED += r"(?P<end>^(?P=indent)? {0,3}(?P=fence)[`~]*[ \t\r]*$|\Z)"
 THOUGHT = r"(?<!`)<(?P<tag>think|thinking)>.*?(?:</(?P=tag)>|\Z)"
 LONE_END = r"(?<!`)</think>"  # some chat templates open the tag themselves
 PATH = r"[\w./-]*[./]\w+"
 DOCSTRING = r"""(?P<quotes>"{3}|'{3}).*?(?P=quotes)"""
-# A line of prose begins like a sentence and assigns nothing, or is a list's item or a path.
-PROSE = rf"^(?:[A-Z][a-z']*[,.:!]?(?: (?![^`\n]*=)[^\n]*)?|(?:\d+\.|[-*`])[^\n]*|{PATH}:?)\r?$"
+SENTENCE = r"[A-Z][a-z']*[,.:!]?(?: (?![^`\n]*=)[^\n]*)?"  # and it assigns nothing
+TAG = r"[<\[]/?(?i:code|file|answer|solution|python)\b[^\n]*[>\]]"
+PROSE = rf"^(?:{SENTENCE}|(?:\d+\.|[-*`])[^\n]*|{PATH}:?|{TAG})\r?$"
+MOST_STRAY_LINES = 8  # of other prose, at each end of bare code
 DEFINITION = r"(?m)^(?:export |default |async |pub )*(?:def|class|function|func|fn|const) (\w+)"
 
 
@@ -37,9 +40,9 @@ def mentioned(names: Iterable[str], text: str) -> list[str]:
 
 def rewritten_files(text: str, shown: dict[str, str], expected: list[str]) -> dict[str, str]:
     """The new text of each file. `shown` holds the old; the request is about the `expected`."""
-    text = without_thoughts(text)
-    found = [*fenced_blocks(text)] or [*bare_blocks(text)]
-    blocks = [(path_in(above, shown), dedent(code)) for above, code in found]
+    blocks = [
+        labelled(above, dedent(code), shown) for above, code in code_in(without_thoughts(text))
+    ]
     only = expected[0] if len(expected) == 1 and not any(path for path, _ in blocks) else ""
     offers: dict[str, list[str]] = {}
     for path, code in blocks:
@@ -49,13 +52,20 @@ def rewritten_files(text: str, shown: dict[str, str], expected: list[str]) -> di
     return {path: best(codes, path, shown.get(path, "")) for path, codes in offers.items()}
 
 
-def fenced_blocks(text: str) -> Iterator[tuple[str, str]]:
-    """The line above each block, and its code."""
+def code_in(text: str) -> Iterator[tuple[str, str]]:
+    """The line above each block, and its code. Among fences, bare code must define something."""
     start = 0
     for block in re.finditer(FENCED, text, FLAGS):
-        if block["code"] or block.end() < len(text):  # a lone fence at the end opens nothing
-            yield text[start : block.start()].strip().rpartition("\n")[2], block["code"]
-        start = block.end()
+        prose, code, start = text[start : block.start()], block["code"], block.end()
+        yield from ((above, bare) for above, bare in bare_blocks(prose) if defined(bare))
+        if not block["end"]:  # it may be closed at the end of a line of code
+            code = re.sub(rf"(?s)(?<=\S){block['fence']}(\r?\n.*)?\Z", "\n", code)
+        if ">" in (block["indent"] or ""):
+            code = re.sub(r"(?m)^ *> ?", "", code)
+        if code or block["end"]:  # a lone fence at the end opens nothing
+            yield prose.strip().rpartition("\n")[2], code
+    rest = bare_blocks(text[start:])
+    yield from ((above, bare) for above, bare in rest if defined(bare) or not start)
 
 
 def bare_blocks(text: str) -> Iterator[tuple[str, str]]:
@@ -65,17 +75,40 @@ def bare_blocks(text: str) -> Iterator[tuple[str, str]]:
         if not line["quotes"]:
             code = text[start : line.start()]
             if re.search(r"[=(]", code):
-                yield above, code.strip("\r\n") + "\n"
+                yield above, trimmed(code)
             above, start = line[0], line.end()
 
 
-def path_in(line: str, shown: Iterable[str]) -> str:
-    """The one path that a line names; empty if there is none, or several."""
-    label = re.sub(r"^[#*` ]*(File:)?", "", line).strip("*`:\r ")
-    if re.fullmatch(PATH, label):
-        return label
-    paths = mentioned(shown, line)
-    return paths[0] if len(paths) == 1 else ""
+def trimmed(code: str) -> str:
+    """Not all prose looks like an English sentence. Python's parser tells what is left of it."""
+    lines = code.strip("\r\n").split("\n")
+    for tail, head in product(range(min(len(lines), MOST_STRAY_LINES)), repeat=2):
+        end = len(lines) - tail
+        kept = dedent("\n".join(lines[head:end])).strip("\r\n") + "\n"
+        cuts_a_body = any(re.match(r"\s+\S", line) for line in lines[:head] + lines[end:])
+        if not cuts_a_body and defined(kept) and defined(code) <= defined(kept) and compiles(kept):
+            return kept
+    return dedent("\n".join(lines)) + "\n"
+
+
+def labelled(above: str, code: str, shown: Collection[str]) -> tuple[str, str]:
+    """The path that a block is given, if any, and its code."""
+    first, _, rest = code.partition("\n")
+    if rest and (path := meant_by(first.strip(), shown)) in shown:
+        return path, rest
+    label = re.sub(r"^[#*` ]*(File:)?", "", above).strip("*`:\r ")
+    if re.fullmatch(PATH, label) and label.rpartition(".")[2] not in defined(code):
+        return meant_by(label, shown), code
+    paths = mentioned(shown, above)
+    return paths[0] if len(paths) == 1 else "", code
+
+
+def meant_by(path: str, shown: Collection[str]) -> str:
+    """A model may leave a file's folders out, or make up a place for the workspace."""
+    path = path.removeprefix("./")
+    alike = [name for name in shown if name.endswith(f"/{path}")]
+    alike += [name for name in shown if path.startswith("/") and path.endswith(f"/{name}")]
+    return alike[0] if len(alike) == 1 and path not in shown else path
 
 
 def best(codes: list[str], path: str, old: str) -> str:

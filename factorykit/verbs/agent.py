@@ -28,6 +28,8 @@ from factorykit.base.terminal import printable_block, say
 from factorykit.verbs import options
 
 EXIT = {"final": 0, "step_limit": 1}
+HEADING = r"^#+\s+You\s+may\s+(?:not\s+)?change:?"
+ITEMS = r"(?:\s*^[ \t]*[-*]\s.*)+"
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -78,16 +80,17 @@ def read_request(folder: Path) -> str:
 
 
 def read_paths(request: str) -> list[list[str]]:
-    """The allowed paths and the protected. `run` gives them as data; a person, in the request."""
+    """The allowed paths and the protected. `run` gives them as data.
+
+    By hand there may be no task, so the request's last lists count: earlier ones are quotations.
+    """
     if given := os.environ.get("FACTORY_PATHS"):
         return list(json.loads(given))
-    return [listed("change", request) or ["."], listed(r"not\s+change", request)]
-
-
-def listed(words: str, request: str) -> list[str]:
-    """The items under "You may ...". The last such heading counts: a request may quote another."""
-    lists = re.findall(rf"(?mi)^#+\s+You\s+may\s+{words}:?((?:\s*^[ \t]*[-*]\s.*)+)", request)
-    return re.findall(r"[-*]\s+`?(.*[^`\s])", lists[-1]) if lists else []
+    last = "".join(re.findall(rf"(?mi)(?:{HEADING}{ITEMS}\s*)+", request)[-1:])
+    lists = {}
+    for heading, items in re.findall(rf"(?mi)({HEADING})({ITEMS})", last):
+        lists["not" in heading.lower()] = re.findall(r"[-*]\s+`?(.*[^`\s])", items)
+    return [lists.get(False, ["."]), lists.get(True, [])]
 
 
 def choose_proposer(

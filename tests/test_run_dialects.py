@@ -262,11 +262,22 @@ class Anything(Case):
             "Please retry in 1.2s.": "rate_limit",
             '"quotaId": "RequestsPerMinutePerModel"': "rate_limit",
             '"quotaId": "RequestsPerDayPerModel", "retryDelay": "9s"': "quota",
+            "Please retry in 812.5ms.": "rate_limit",
+            "Metric: requests_per_day. Please retry in 9s.": "quota",
             "Please check your plan.": "quota",
         }.items():
             self.assertEqual(
                 failures.of_request(f"You exceeded your current quota. {words}", 429), stop
             )
+
+    def test_other_providers_and_clients_words(self):
+        for words, stop in {
+            "ThrottlingException: Too many tokens, please wait before trying again.": "rate_limit",
+            "API key not valid. Please pass a valid API key.": "auth",
+            "curl: (7) Failed to connect to 127.0.0.1 port 1 after 0 ms": "outage",
+            "curl: (56) CONNECT tunnel failed, response 403": "outage",
+        }.items():
+            self.assertEqual(failures.named_in(words), stop, words)
 
     def test_a_trace_is_bounded(self):
         long = {"type": "step", "text": "a" * 2 * drafts.MAX_TEXT}
@@ -285,11 +296,22 @@ class Anything(Case):
         nowhere = {"SORT_KEY": "created_at_or_updated_at", "TOKEN_TYPE": "access_token"}
         nowhere |= {"B_API_KEY": "none", "MAX_TOKENS": "100000000", "AUTH_MODE": "sha256sum"}
         env = everywhere | in_logs | nowhere | {"PROXY": "http://me:in-a-url@host"}
+        inside = {
+            "OPENAI_API_KEYS": ("sk-first-a1b2c3,{}", "sk-second-a1b2c3"),
+            "MYSQL_PWD": ("{}", "a1b2c3d4e5"),
+            "INDEX": ("https://{}@host/simple", "ghp_abcdefghijklmnopqrstuvwxyz"),
+            "MODEL_URL": ("https://host/v1?alt=sse&key={}", "AIzaAbcdefghijklmnopqrstu"),
+            "STORE": ("Server=host;Password={};Pool=3", "in-a-connection"),
+            "SETTINGS": ('{{"model": "m", "api_key": "{}"}}', "in-some-json"),
+        }
+        env |= {name: text.format(value) for name, (text, value) in inside.items()}
         agent = agents.parse("builtin --key-env ODD --api-key in-a-flag", Path(), [], None, None)
         with mock.patch.dict(os.environ, env, clear=True):
             credentials = Credentials(agent)
         for text in [*everywhere.values(), *in_logs.values(), "in-a-url", "in-a-flag"]:
             self.assertIn("[redacted:", credentials.scrub(json.dumps(text)), text)
+        for _, text in inside.values():
+            self.assertIn("[redacted:", credentials.scrub(text), text)
         for text in everywhere.values():
             self.assertIn("[redacted:", credentials.for_code().scrub(text), text)
         for text in in_logs.values():

@@ -20,14 +20,16 @@ Secret = tuple[str, str]  # its name, and its value
 SHORTEST = 8  # a shorter value is a placeholder such as "none", and occurs in ordinary text
 # The first kind of name says that its value is secret. The second may only be a CACHE_KEY.
 SURE = r"(?i)((api|access|secret|private)[_-]?key|token|secret|passw(or)?d|passphrase|[\W_]pass)$"
-MAYBE = r"(?i)(key|token|secrets?|passw(or)?d|passphrase|credentials?|cookie)(?![a-z])"
-MAYBE += r"|(?<![a-z])(auth|authorization|pat|pass|dsn)(?![a-z])"
+MAYBE = r"(?i)(keys?|tokens?|secrets?|passw(or)?d|passphrase|credentials?|cookie)(?![a-z])"
+MAYBE += r"|(?<![a-z])(auth|authorization|pat|pass|dsn|(?<=_)pwd)(?![a-z])"
 # As no word or small number is: letters among digits, a long run of either, or a key's prefix.
 RANDOM = r"[A-Za-z]\d+[A-Za-z]+\d|[A-Za-z]\d{5}|\d{10}|[A-Za-z]{30}|^(sk|pk|hf|gh[opsu])[-_]"
 RANDOM += r"|[A-Z][a-z]*\d[^\W_]{8}"
 LONG = r"^(?![A-Za-z_./]*$)\S{16,}$"  # and neither a name nor a path
-IN_TEXT = r"://[^/\s:@]*:([^/\s@]+)@|\b(?:Bearer|[Aa]pi-[Kk]ey:) +([\w.~+/=-]+)"
+IN_TEXT = r"://[^/\s:@]*:([^/\s@]+)@|://([\w-]{20,}):?@|[?&](?:api.?)?key=([\w-]{20,})"
+IN_TEXT += r"|\b(?:Bearer|[Aa]pi-[Kk]ey:|Authorization: Basic) +([\w.~+/=-]+)"
 ASSIGNMENT = r"""(\w+)"?\s*[:=]\s*["']?([^\s"',{]+)"""
+INNER = r"""(\w+)(?:=|": *")([^\s"',&;]+)"""  # in a variable's JSON or connection string
 MARK = r"\[redacted:[\w.+-]*\]"
 
 
@@ -97,6 +99,7 @@ def secrets(agent: Agent) -> Iterator[Secret]:
     for name, value in [("command", text), *os.environ.items()]:
         yield from ((name, "".join(groups)) for groups in re.findall(IN_TEXT, value))
     named = re.findall(ASSIGNMENT, "\n".join(settings))
+    named += re.findall(INNER, "\n".join(os.environ.values()))
     for word, following in zip(agent.words, [*agent.words[1:], ""]):
         name, equals, value = word.partition("=")
         if re.fullmatch(r"[\w.-]+", name) and (equals or word.startswith("--")):
@@ -105,5 +108,7 @@ def secrets(agent: Agent) -> Iterator[Secret]:
     for name, value in [*named, *os.environ.items()]:
         if re.search(SURE, name) or (re.search(MAYBE, name) and re.search(RANDOM, value)):
             yield name, value
+            # A list of keys that are used in turn.
+            yield from ((name, key) for key in value.split(",") if re.search(RANDOM, key))
     pointed_to = [value_of(agent.words, "--key-env") or "", *re.findall(r"env_key\W+(\w+)", text)]
     yield from ((name, os.environ[name]) for name in pointed_to if name in os.environ)

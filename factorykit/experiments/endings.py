@@ -23,6 +23,7 @@ from factorykit.submissions import Candidate
 SAVED_BYTES = 500_000_000  # of a file that the program wrote itself
 CANNOT_START = r"(?ms)can't open file|sh: 0: |No module named|Cannot find module|^usage:"
 CRASH = r"^Traceback \(most recent.*^(?!Assertion)[\w.]+(Error|Exception)\b[^\n]*\Z"
+CRASH += r"|^(?!Assertion)\w*Error\b.*^Node\.js v[\d.]+\Z"
 NO_FILE = r"(?i)no such file|not found|cannot open|cannot find|no module named|permission denied"
 NO_FILE += r"|read-only file system|ENOENT|EACCES|does not exist|can't cd"
 

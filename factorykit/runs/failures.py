@@ -10,6 +10,7 @@ BROKEN_OFF = ("error", "network_error", "abort", "insufficient_system_resource")
 MISSHAPEN = (ValueError, LookupError, TypeError, AttributeError, RecursionError)  # others' JSON
 STATUS = r"(?:status|http|error|code)\W+"
 WAIT = r"(?i)(?:retry in|retryDelay)\W+([\d.]+)s"
+PASSES_SOON = r"(?i)per.?minute|(retry in|retryDelay)\W+[\d.]+m?s"
 
 # Only ever matched against a program's own last error, never against its work. The first match
 # counts: a quota is sent with status 429, and some servers answer an overlong prompt with 500.
@@ -26,13 +27,14 @@ SIGNS = {
         r"\b401\W+unauthorized|\b403\W+forbidden",
         STATUS + r"40[13]\b",
         r"(invalid|incorrect|missing)[ _](x-)?api[ _-]key",
+        r"api[ _]key[ _](not valid|invalid|expired)",
         r"authentication_?(error|failed)|permissiondeniederror",
         r"not logged in|(log|sign) in again|missing environment variable",
     ],
     "rate_limit": [
         STATUS + r"(429|529)\b",
         r"too many requests|rate_?limit_?error|rate[ _]limit[ _](reached|exceeded)",
-        r"overloaded_error|model is at capacity",
+        r"overloaded_error|model is at capacity|throttlingexception|resource[ _]?exhausted",
     ],
     "failed": [
         r"context[ _]?(window|length|size)|(prompt|input) is too long|too many tokens",
@@ -47,6 +49,8 @@ SIGNS = {
         r"internal ?server ?error|bad ?gateway|service ?unavailable|gateway ?time-?out",
         r"high demand|stream disconnected",
         r"api ?(connection|timeout) ?error",
+        r"connection refused|econnrefused|tunnel (connection )?failed",
+        r"(failed to|could not|couldn't|unable to) (connect|resolve host)",
     ],
 }
 BY_STATUS = {
@@ -67,7 +71,7 @@ def named_in(error: str) -> str | None:
     for stop, signs in SIGNS.items():
         if re.search("|".join(signs), error, re.IGNORECASE):
             # Gemini words every limit as a quota. One that it counts by the day does not pass soon.
-            will_pass = re.search(f"{WAIT}|per.?minute", error) and "PerDay" not in error
+            will_pass = re.search(PASSES_SOON, error) and not re.search("(?i)per.?day", error)
             return "rate_limit" if stop == "quota" and will_pass else stop
     return None
 

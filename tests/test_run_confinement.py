@@ -228,6 +228,24 @@ class Confined:
         self.assertEqual(self.saved("stdout.txt"), "there 1\n")
         self.assertEqual(sorted(os.listdir(packages)), ["editable.pth", "needed.py"])
 
+    def test_an_agent_in_python_keeps_its_own_packages(self):
+        own, tasks = self.tmp / "own", self.tmp / "tasks"
+        for venv in (own, tasks):
+            subprocess.run([sys.executable, "-m", "venv", "--without-pip", venv], check=True)
+        [packages] = own.glob("lib/*/site-packages")
+        write(packages, {"product.py": "WHOSE = 'mine'"})
+        write(self.root, {"product/__init__.py": "WHOSE = 'workspace'"})
+        meta = {"read_only": [str(tasks)]}
+        self.task(f"OPTIONS = dict(venv={str(tasks)!r})\n{SUITE}", builder_tests=[], meta=meta)
+        look = "import os, product; print(product.WHOSE, flush=True)"
+        work = f"(cd /; python -c '{look}'); {SOLVE}"
+        self.program("set/agent.py", f"#!/usr/bin/env python3\n{look}; os.system({work!r})")
+        self.env["PATH"] = f"{own}/bin:{self.env['PATH']}"
+        given = {"named": "python -u agent.py", "itself": "./agent.py"}
+        self.confined(self.experiment(given))
+        for name in given:
+            self.assertEqual(self.saved("stdout.txt", name), "mine\nworkspace\n")
+
 
 class Bubblewrap(Confined, RunCase):
     sandbox = "bwrap"

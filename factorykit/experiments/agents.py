@@ -9,6 +9,7 @@ import sys
 from collections.abc import Callable, Collection
 from contextlib import suppress
 from pathlib import Path
+from shutil import which
 from typing import NamedTuple
 
 from factorykit.base.core import Task
@@ -26,7 +27,7 @@ INTERPRETER = r"(?:ba|da|z)?sh|python[\d.]*|node|ruby|perl"
 TAKES_CODE = rf"\b(?:(?:{INTERPRETER})(?:\s+-\w+)*\s+-\w*[ce]\s+|(?:eval|ssh)\s[^;|&\n]*)$"
 FIRST_FILE = (
     r"(?:(?:\w+=\S*|exec|env)\s+)*"
-    rf"(?P<interpreter>(?:\S*/)?(?:{INTERPRETER})\s+(?:-[uBIexE]\s+)*)?"
+    rf"(?:(?P<interpreter>(?:\S*/)?(?:{INTERPRETER}))\s+(?:-[uBIexE]\s+)*)?"
     rf"(?P<file>{WORD})"
 )
 
@@ -73,6 +74,13 @@ class Agent(NamedTuple):
     @property
     def is_scripted(self) -> bool:
         return self.kind == "builtin" and self.has("--script")
+
+    @property
+    def files(self) -> list[str]:
+        """Its program, and the words that may name files of the user's."""
+        words = [word.rpartition("=")[2] for word in self.words]
+        words += [which(word) or "" for word in self.words[:1]]
+        return [word for word in words if os.path.isabs(word)]
 
     def has(self, *flags: str) -> bool:
         return any(word.partition("=")[0] in flags for word in self.words[1:])
@@ -200,9 +208,20 @@ def parse_shell(agent: Agent, here: Path, beside: Callable[[str], str | None]) -
     found = re.match(FIRST_FILE, shell)
     name = expanded("".join(words_of(found["file"]))) if found else ""
     if found and (found["interpreter"] or "/" in name) and (script := beside(name)):
-        shell = shell[: found.start("file")] + shlex.quote(script) + shell[found.end("file") :]
         agent = agent._replace(script=Path(script))
+        start = found.start("interpreter" if found["interpreter"] else "file")
+        words = shell[start : found.start("file")].split() or interpreter_of(Path(script))
+        # Once it runs, the task's Python is first on PATH, and that lacks the agent's packages.
+        if words and words[0].startswith("python"):
+            words[0] = shlex.quote(which(words[0]) or words[0])
+        shell = shell[:start] + " ".join([*words, shlex.quote(script)]) + shell[found.end() :]
     return agent._replace(words=words_of(shell), shell=shell)
+
+
+def interpreter_of(script: Path) -> list[str]:
+    """The Python that its first line would look for on PATH, if any."""
+    with script.open("rb") as file:
+        return re.findall(r"^#! *\S*/env +(python[\d.]*)\s", file.readline(100).decode("latin-1"))
 
 
 def fill(command: str, here: Path) -> str:

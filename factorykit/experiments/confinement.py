@@ -7,7 +7,6 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
-from shutil import which
 
 from factorykit.base.core import Task, choice, starting, trees, views
 from factorykit.base.terminal import warn_once
@@ -84,8 +83,7 @@ class Enclosure:
 
     def needs(self, agent: Agent) -> set[Path]:
         """The files that its command names, and what they and the programs on PATH stand on."""
-        words = [word.rpartition("=")[2] for word in agent.words]
-        words += [which(word) or "" for word in agent.words[:1]]
+        words = agent.files
         words += re.findall(r"/[^\s\"']+", " ".join(homes.provider_settings(agent).values()))
         words += [value for name, value in os.environ.items() if re.search(CERTIFICATES, name)]
         for folder in map(Path, os.get_exec_path()):  # npm, pipx and uv put only links there

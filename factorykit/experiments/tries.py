@@ -17,6 +17,7 @@ from threading import Thread
 from typing import NamedTuple
 
 from factorykit.base.core import Task, groups, processes, starting, trees
+from factorykit.base.files import write_json
 from factorykit.experiments import agents
 from factorykit.experiments.confinement import KIT, Enclosure
 from factorykit.experiments.credentials import Credentials
@@ -104,8 +105,6 @@ class Watch:
                 kit = self.scratch / "kit"
                 trees.lay_out(kit, trees.walk(KIT, "factorykit/") | trees.own_code())
             return [sys.executable, "-I", "-S", "-X", "utf8", "-c", BUILTIN, str(kit), *words]
-        if agent.kind == "mini" and "PYTHONPATH" in variables:
-            words += ["-c", f"environment.env.PYTHONPATH={variables['PYTHONPATH']}"]
         if agent.kind == "codex" and "PATH" in variables:  # a login shell would reset it
             words[1:1] = ["-c", "allow_login_shell=false"]
         return [shutil.which(program) or program, *words]  # on the user's PATH, and not the task's
@@ -116,9 +115,11 @@ class Watch:
         of_task = job.bench.variables(self.workspace)
         if agent.kind == "mini":
             env.setdefault("MSWEA_CONFIGURED", "true")
-            of_task.pop("PYTHONPATH", None)  # for its commands only: it is written in Python too
         if agent.kind == "builtin":
             env["FACTORY_PATHS"] = json.dumps([job.task.allowed_paths, job.task.protected_paths])
+        elif "PYTHONPATH" in of_task:
+            hook = self.write_hook(of_task["PYTHONPATH"].split(os.pathsep))
+            of_task["PYTHONPATH"] = os.pathsep.join(filter(None, [hook, env.get("PYTHONPATH")]))
         if agents.fits_argument(self.request):
             env["FACTORY_REQUEST"] = self.request
         if job.condition.home != "shared":
@@ -137,6 +138,13 @@ class Watch:
             "FACTORY_MODEL": agent.model or "",
             "FACTORY_EFFORT": agent.effort or "",
         }
+
+    def write_hook(self, roots: list[str]) -> str:
+        """A folder for PYTHONPATH, through which only the task's Python gets these roots."""
+        folder, own = self.scratch / "startup", self.job.condition.agent.files
+        write_json(folder / "paths.json", [roots, [*map(os.path.realpath, own)]])
+        shutil.copyfile(Path(__file__).with_name("startup.py"), folder / "sitecustomize.py")
+        return str(folder)
 
     def watch(self, launch: starting.Launch, passed: list[int]) -> None:
         warden = [sys.executable, "-I", "-S", str(Path(__file__).with_name("warden.py"))]

@@ -167,6 +167,12 @@ class FromGit(RepositoryCase):
         self.make(BASE, FIX)
         task = finding.read(self.task_file)
         self.assertFalse(workbench.is_published(task))
+        self.git("init", "--quiet", "pulled", cwd=self.tmp)
+        older = {"repository": str(self.tmp / "pulled"), "commit": task.meta["commit"]}
+        self.assertTrue(workbench.is_published(task._replace(meta=older)))  # it is another one
+        self.git("pull", "--quiet", str(self.repo), cwd=self.tmp / "pulled")
+        self.assertTrue(workbench.is_published(task._replace(meta=older)))
+        self.assertTrue(workbench.is_published(task._replace(meta={"commit": older["commit"]})))
         self.git("remote", "add", "origin", str(self.tmp / "elsewhere"))
         self.assertTrue(workbench.is_published(task))
         shutil.rmtree(self.repo)
@@ -180,19 +186,30 @@ class FromGit(RepositoryCase):
 
     def test_commands_as_people_type_them(self):
         own, other = (write(at / ".venv", {"pyvenv.cfg": ""}) for at in (self.repo, self.tmp))
-        write(self.tmp / "bin", {"poetry": f"#!/bin/sh\necho '{other}'"})
-        (self.tmp / "bin/poetry").chmod(0o755)
+        pixi = write(self.repo / ".pixi/envs/ci", {"conda-meta/history": ""})
+        for name, asked in {"poetry": "env info", "hatch": "find ci", "conda": "-n ci"}.items():
+            script = f'#!/bin/sh\ncase "$*" in *"{asked}"*) echo "{other}";; *) exit 1;; esac'
+            (write(self.tmp / "bin", {name: script}) / name).chmod(0o755)
         for typed, command, environment in [
             (f"'{own}/bin/pytest' -k 'a or b'", "pytest -k 'a or b'", own),
             ("source .venv/bin/activate && python3 -m unittest", "python3 -m unittest", own),
             (f"uv run pytest '{self.repo}/tests'", "pytest './tests'", own),
             ("CI=1 poetry run pytest", "CI=1 pytest", other),
+            ("hatch run ci:pytest -x", "pytest -x", other),
+            ("conda run -n ci --no-capture-output python -m pytest", "python -m pytest", other),
+            ("pixi run --frozen -e ci pytest", "pytest", pixi),
         ]:
             with mock.patch.dict(os.environ, PATH=str(self.tmp / "bin")):
                 found = commands.read(self.repo, typed)
             self.assertEqual((found.text, found.environment.venv), (command, environment))
-        for typed in ("conda run pytest", "uv run --with six pytest"):
-            self.assertRaisesRegex(ValueError, "which environment", commands.read, self.repo, typed)
+        for typed, says in {
+            "conda run -n absent pytest": "which environment",
+            "uv run --with six pytest": "which environment",
+            "uv run -p 3.9 pytest": "which environment",
+            "pixi run -e ci test": "a script of pixi",
+        }.items():
+            with mock.patch.dict(os.environ, PATH=str(self.tmp / "bin")):
+                self.assertRaisesRegex(ValueError, says, commands.read, self.repo, typed)
 
 
 class Ids(unittest.TestCase):

@@ -25,7 +25,8 @@ def run(
 
 
 def has_remote(repo: Path) -> bool:
-    return bool(run(repo, "remote").strip())
+    """`git pull URL` names none, but leaves FETCH_HEAD."""
+    return bool(run(repo, "remote") or run(repo, "rev-parse", "--revs-only", "FETCH_HEAD"))
 
 
 @contextmanager

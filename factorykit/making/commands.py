@@ -19,9 +19,16 @@ from factorykit.base.core import environments, packages
 PYTHON = r"(?<![\w./-])(python[\d.]*|py\.?test)(?![\w./-])"
 IN_VENV = r"""(?x) (?: '([^']*) | "([^"]*) | (?<![^\s;&|(])([^\s'";&|(]*) )
     [/\\](?:bin|Scripts)[/\\]([\w.-]+?)(?:\.exe)?['"]?(?=\s|$)"""
-MANAGED = r"(?<![\w./-])(uv|poetry|pdm|pipenv|hatch|rye|pixi|conda|(?:micro)?mamba) run\s+(?=(-?))"
-# How to ask a manager for its environment. `run` itself might build one, in the repository.
-WHERE = {"poetry": "env info -p", "pipenv": "--venv"}
+MANAGED = r"""(?x) (?<![\w./-])
+    (?P<manager>uv|poetry|pdm|pipenv|hatch|rye|pixi|conda|(?:micro)?mamba)
+    [ ]run\s+ (?: --(?:no-capture-output|live-stream|frozen|locked|no-sync|as-is)\s+
+        | (?P<flag>-[npe]|--name|--prefix|--environment)[\s=]+(?P<value>\S+)\s+ )*
+    (?:(?P<label>[\w.-]+):)? (?=(?P<program>\S*))"""
+# How to ask a manager for its environment. Only conda's `run` never builds one, in the repository.
+WHERE = {"poetry": "env info -p", "pipenv": "--venv", "hatch": "env find {label}"}
+WHERE |= dict.fromkeys(
+    ["conda", "mamba", "micromamba"], "run {flag} {value} python -c 'import sys; print(sys.prefix)'"
+)
 TESTS = "{tests}"
 HELP = (
     "how to run the tests: pytest, python -m unittest, node --test, or a command that writes "
@@ -59,12 +66,7 @@ def read(repo: Path, typed: str, package: str | None = None) -> Command:
         text = script if script.startswith("node ") else text  # its report flags are known
     text, venv = split_venv(repo, text)
     if managed := re.search(MANAGED, text):
-        venv = venv or managed_venv(repo, managed[1])
-        if not venv or managed[2]:  # an option may choose other packages
-            raise ValueError(
-                f"cannot tell which environment `{managed[1]} run` uses; "
-                "name it in --test, as in PATH/bin/python -m pytest"
-            )
+        venv = venv or managed_venv(repo, **managed.groupdict(""))
         text = re.sub(MANAGED, "", text)
     elif not venv and (found := re.search(PYTHON, text)):
         venv = usual_venv(repo, found[0])
@@ -91,13 +93,31 @@ def split_venv(repo: Path, command: str) -> tuple[str, Path | None]:
 
 
 @cache  # these programs are slow to start, and `mine` asks for every commit
-def managed_venv(repo: Path, manager: str) -> Path | None:
-    if manager in WHERE and (program := which(manager)):
-        asked = [program, *WHERE[manager].split()]
-        done = subprocess.run(asked, cwd=repo, input=b"", capture_output=True)
-        return None if done.returncode else first_venv(repo / os.fsdecode(done.stdout).strip())
-    own = os.environ.get("UV_PROJECT_ENVIRONMENT", ".venv") if manager == "uv" else ".venv"
-    return first_venv(repo / own) if manager in (*WHERE, "uv", "pdm", "rye") else None
+def managed_venv(repo: Path, manager: str, flag: str, value: str, label: str, program: str) -> Path:
+    """The arguments are the parts of MANAGED."""
+    advice = "in --test, as in PATH/bin/python -m pytest"
+    question = WHERE.get(manager, "")
+    if question and (asked := which(manager)):
+        words = shlex.split(
+            question.format(flag=flag, value=os.path.expanduser(value), label=label)
+        )
+        done = subprocess.run([asked, *words], cwd=repo, input=b"", capture_output=True)
+        places = [] if done.returncode else os.fsdecode(done.stdout).strip().splitlines()[-1:]
+    elif manager == "pixi":
+        places = [f".pixi/envs/{value or 'default'}"]
+    elif manager == "uv":
+        places = [os.environ.get("UV_PROJECT_ENVIRONMENT", ".venv")]
+    else:
+        places = [".venv"] if manager in ("poetry", "pipenv", "pdm", "rye") else []
+    venv = first_venv(*(repo / place for place in places))
+    is_understood = not flag or "{flag}" in question or manager == "pixi"
+    if not venv or not is_understood or program.startswith("-"):  # that may choose other packages
+        raise ValueError(f"cannot tell which environment `{manager} run` uses; name it {advice}")
+    path = environments.Environment(venv).variables()["PATH"]
+    is_program = re.fullmatch(PYTHON, program) or "/" in program or which(program, path=path)
+    if not is_program or program == "test":  # which nobody means to be the shell's
+        raise ValueError(f"{program} seems to be a script of {manager}; spell it out {advice}")
+    return venv
 
 
 def usual_venv(repo: Path, program: str) -> Path | None:

@@ -75,14 +75,16 @@ def is_published(task: Task) -> bool:
     """Whether the fix may be on the internet. Where nothing tells any more, it may."""
     if task.meta.get("remote") or "base_commit" in task.meta:  # the second is a data set's
         return True
-    try:
-        return any(map(git.has_remote, repositories(task)))
-    except (OSError, ValueError):
-        return "remote" not in task.meta
+    commits = texts(task.meta.get("commit"))
+    for repo in repositories(task):
+        with suppress(OSError, ValueError):  # it is gone, or another has taken its place
+            git.run(repo, "rev-list", "--no-walk", "--quiet", "--all", "--end-of-options", *commits)
+            return git.has_remote(repo)
+    return "remote" not in task.meta and bool(commits or repositories(task))
 
 
 def repositories(task: Task) -> list[Path]:
-    return [task.root / name for name in texts(task.meta.get("repository"))]
+    return [task.root / os.path.expanduser(name) for name in texts(task.meta.get("repository"))]
 
 
 def brief(task: Task) -> str:

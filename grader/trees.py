@@ -117,7 +117,7 @@ def lay_out(folder: Path, tree: Tree) -> None:
     for name in sorted(folders(*tree) - {"."}):
         with suppress(FileExistsError):  # as Docs/ beside docs/, where case is ignored
             os.mkdir(f"{folder}/{name}")
-    for name, entry in tree.items():
+    for name, entry in sorted(tree.items()):  # a listing may go by the order of writing
         if isinstance(entry, Path):
             copy(entry, f"{folder}/{name}")
         else:

@@ -36,6 +36,7 @@ class Bubblewrap(Confining):
         if not program:
             raise Unavailable("bubblewrap is not installed")
         super().__init__(view)
+        fill_standard_streams()
         self.program = os.path.abspath(program)
         self.launcher = launcher
         self.check = [*self.launcher, *self.check] if nests else self.check
@@ -121,6 +122,13 @@ class Bubblewrap(Confining):
 
     def tmpfs(self, path: str, size: int = limits.DISK_BYTES) -> list[str]:
         return [*(["--size", str(size)] if self.has_sizes else []), "--tmpfs", path]
+
+
+def fill_standard_streams() -> None:
+    """A daemon may have closed these. What we hand to bubblewrap must not get their numbers."""
+    while (spare := os.open(os.devnull, os.O_RDWR)) <= 2:
+        pass
+    os.close(spare)
 
 
 def room_for(workspace: trees.Tree) -> int:

@@ -11,7 +11,7 @@ from unittest import mock
 
 from factorykit.base.core import changes, trees
 from factorykit.submissions import downloads, handouts, reading
-from factorykit.submissions.placing import Places
+from factorykit.submissions.places import Places
 from factorykit.tasks import finding
 from tests.helpers import TaskSetCase, write
 from tests.test_submissions import entry, write_zip
@@ -187,12 +187,37 @@ class Files(DownloadCase):
         self.assertEqual(found, {**DONE, "words/new.py": "1", "essay.pdf": "%"})
 
     def test_files_that_fit_where_they_are_stay(self):
-        for name in ["words/more/count.py", "words/more/__init__.py", "old/count.py", "count.py"]:
+        for name in ["words/more/__init__.py", "old/count.py", "words/count_v1.py", "scratch.py"]:
             for rest in (DONE, STARTER | DONE):
                 self.assertEqual(self.hand_in({**rest, name: "1"}), {**DONE, name: "1"}, name)
-        self.assertEqual(self.readings["ann"].notes, ["did not take count.py for words/count.py"])
+        for linked in [
+            {"words/count.py": "from .more import count\n", "words/more/count.py": "1"},
+            {**DONE, "count.py": "from words.count import done\n"},
+        ]:
+            self.assertEqual(self.hand_in(linked), linked)
         data = {"words/data.zip": "no zip"}
         self.assertEqual(self.hand_in(DONE | data), DONE | data)
+
+    def test_a_draft_is_never_taken_while_another_file_may_be_the_work(self):
+        for draft, work in [
+            ("alt/count.py", "homework.py"),
+            ("v2/words/count.py", "count.py"),
+            ("count_alt.py", "homework.py"),
+            ("count - Copy.py", "homework.py"),
+            ("words/count.py", "words/countFinal.py"),
+            ("words/count.py", "count2.py"),
+            ("words/count.py", "count.py"),
+            ("count.py", "final/count.py"),
+            ("count_alt.py", "homework.ipynb"),
+            ("old/count.py", "count.txt"),
+        ]:
+            tried = {"test_mine.py": "import countFinal, count2\n"}
+            self.assertIn(draft, self.hand_in({draft: "draft = 1\n", work: WORK, **tried}), work)
+            self.assertTrue(self.readings["ann"].question, work)
+        newer = zipped({"words/count.py": "2"})
+        self.assertIn("final.zip", self.hand_in({**DONE, "final.zip": newer}))
+        self.assertIn("a backup", self.hand_in({**STARTER, "words/count_old.py": WORK}))
+        self.assertEqual(self.hand_in(under("first draft", STARTER | DONE)), DONE)
 
     def test_only_code_follows_a_file_into_its_package(self):
         files = {"count.py": WORK, "helper.py": "1", "notes.md": "2", "test_mine.py": "3"}

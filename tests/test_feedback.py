@@ -2,6 +2,7 @@
 
 import importlib.util
 import json
+import os
 import shutil
 import unittest
 
@@ -110,13 +111,22 @@ class Notes(NoteCase):
         self.assertIn("not marked: essay.pdf", self.note({SOURCE: RIGHT, "essay.pdf": ""}))
         self.assertIn("allowed paths: essay.doc", self.note({SOURCE: RIGHT, "essay.doc": ""}))
 
-    def test_away_from_the_task_no_test_is_named(self):
+    def test_the_task_is_found_from_any_folder(self):
         self.task(PLAIN, **LISTS)
-        self.grade(WRONG)
-        shutil.rmtree(self.root / "tasks")
-        done = self.call("report", self.run_dir, "--feedback", self.tmp)
-        self.assertIn("name no tests", done.err)
-        self.assertNotIn("test_", (self.tmp / "run.txt").read_text())
+        for out in (self.root / "runs", self.tmp / "elsewhere"):
+            self.call(
+                "grade", "double", self.candidate(WRONG), "--sandbox=none", "--out", out, status=1
+            )
+        os.chdir(self.tmp)
+
+        def note(runs):
+            said = self.call("report", runs, "--feedback", "notes").err
+            return said + (self.tmp / "notes/candidate.txt").read_text()
+
+        self.assertIn("test_large: failed", note("elsewhere"))
+        self.assertIn("test_large: failed", note(self.root.rename(self.tmp / "moved") / "runs"))
+        self.assertIn("name no tests", note("elsewhere"))
+        self.assertNotIn("test_", note("elsewhere"))
 
     def test_an_error_for_the_teacher_stays_with_the_teacher(self):
         receipts.write(self.runs / "mo", receipts.Receipt("double", error="the secret suite broke"))

@@ -13,7 +13,7 @@ from factorykit import cli
 from factorykit.base import files
 from factorykit.base.core import changes, factory
 from factorykit.judging import control
-from factorykit.runs import keeping, receipts, store
+from factorykit.runs import arrivals, keeping, receipts, store
 from factorykit.submissions import naming
 from factorykit.tasks import finding
 from tests.helpers import BASELINE, RIGHT, SOURCE, WRONG, TaskSetCase, call, kit, write
@@ -130,10 +130,11 @@ class Kept(TaskSetCase):
         return self.run_grade("--predictions", "p.json")
 
     def test_a_resubmission_counts_and_an_old_command_undoes_nothing(self):
-        self.assertIn("2/3 tests passed", self.hand_in(WRONG).stdout)
+        first = write(self.tmp / "ann", {SOURCE: WRONG})
+        self.assertIn("2/3 tests passed", self.run_grade("double", first).stdout)
         call("rescore", "out", "--force", "--sandbox=none", cwd=self.root)
         self.assertIn("ann: resubmission 1: 0.667 -> 1", self.hand_in(RIGHT).stdout)
-        again = self.hand_in(WRONG)
+        again = self.run_grade("double", first)
         self.assertEqual(again.returncode, 0)
         self.assertIn("the later hand-in counts", again.stdout)
         self.assertEqual(self.history(self.ann), [(WRONG, "REJECT"), (RIGHT, "ACCEPT")])
@@ -163,11 +164,35 @@ class Kept(TaskSetCase):
     def test_the_largest_upload_number_counts_in_whatever_order_they_come(self):
         uploads = [("a", 1), ("b", 2), ("a", 3), ("c", 4), ("c", 5)]
         for order in itertools.permutations(uploads):
-            arrivals = []
+            known = []
             for count, (digest, number) in enumerate(order * 2, 1):
-                arrivals = keeping.in_order(arrivals, {"sha256": digest, "upload": number})
+                new = {"sha256": digest, "upload": number}
+                before, after = arrivals.in_order(known, new)
+                known = [*before, new, *after]
                 latest = max(order[:count], key=lambda upload: upload[1])
-                self.assertEqual(tuple(arrivals[-1].values()), latest)
+                self.assertEqual(tuple(known[-1].values()), latest)
+
+    def test_a_folder_that_is_changed_back_gets_the_verdict_for_what_it_holds(self):
+        for source, status in [(WRONG, 1), (RIGHT, 0), (WRONG, 1), (WRONG, 1)]:
+            folder = write(self.tmp / "ann", {SOURCE: source})
+            self.assertEqual(self.run_grade("double", folder).returncode, status)
+        self.assertEqual([source for source, _ in self.history(self.ann)], [WRONG, RIGHT, WRONG])
+
+    def test_replaced_work_in_another_download_is_a_question(self):
+        self.download(("ann/maths.py", RIGHT))
+        self.download(("ann/maths.py", WRONG))
+        again = write_zip(self.tmp / "again.zip", [("ann/maths.py", RIGHT)])
+        for _ in range(2):
+            self.assertEqual(self.run_grade("double", "--each", again).returncode, 2)
+        self.assertEqual(len(self.history(self.ann)), 2)
+        self.assertEqual(self.hand_in(RIGHT).returncode, 0)
+        self.assertEqual(self.run_grade("double", "--each", again).returncode, 0)
+        self.assertEqual(receipts.read(self.ann).error, "")
+
+    def test_a_later_download_of_the_same_work_undoes_no_mending(self):
+        self.download(("ann/maths.py", WRONG))
+        self.hand_in(RIGHT)
+        self.assertEqual(self.download(("ann/maths.py", WRONG)).returncode, 0)
 
     def test_older_work_does_not_count_but_going_back_to_it_does(self):
         run = self.root / "out/ann_5"

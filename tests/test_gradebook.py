@@ -4,6 +4,7 @@ import csv
 import io
 import os
 import random
+import re
 import unicodedata
 import unittest
 
@@ -45,7 +46,7 @@ class GradebookCase(SavedRunsCase):
             self.out.unlink(missing_ok=True)
         path = self.tmp / "roster.csv"
         path.write_bytes(roster if isinstance(roster, bytes) else roster.encode())
-        self.outcome = Handback(self.out, path, **options).write(self.people)
+        self.outcome = Handback(self.out, path, **options).write(self.people, {})
         return self.out.read_bytes()
 
     def marks(self, roster, problems=0, column=-1):
@@ -61,6 +62,12 @@ class WhoseRow(GradebookCase):
         self.hand_in("diazmo", 0.5, "72")
         self.hand_in("marriedeve", 1, "73")
         self.assertEqual(self.marks(CANVAS), ["100", "", "50", "100"])
+
+    def test_whoever_handed_nothing_in_is_named(self):
+        self.hand_in("diazmo", 0.5, "72")
+        self.write(CANVAS)
+        [line] = [line for line in self.outcome.summary if "no hand-in" in line]
+        self.assertRegex(line, r"for row 3 \(Diaz, Mo, 71\), row 5 \(Roy, Eve, 73\)$")
 
     def test_a_namesake_who_is_not_on_the_roster_gets_nobodys_row(self):
         self.hand_in("royeve", 1, "99")
@@ -230,7 +237,7 @@ class Form(GradebookCase):
         self.hand_in("@eve", 0.5)
         self.hand_in("mo", None)
         self.hand_in("mo", 1, task="quiz")
-        Handback(self.out).write(self.people)
+        Handback(self.out).write(self.people, {})
         lines = self.out.read_text("utf-8-sig").splitlines()
         self.assertEqual(lines, ["name,lab,quiz", "'@eve,50,", "mo,,", "mo,,100"])
 
@@ -283,6 +290,29 @@ class TeachersWork(GradebookCase):
             for kept in ("60", "73,25"):
                 self.assertIn(f"kept your mark {kept} ", str(self.outcome.summary))
 
+    def notes(self):
+        """Their marks, from a command that names no gradebook."""
+        Handback(feedback=self.tmp / "notes").write(self.people, {})
+        texts = ((self.tmp / f"notes/{name}.txt").read_text() for name, _ in self.people)
+        return [re.search("(?im)^.*mark: .*", text)[0] for text in texts]
+
+    def test_a_note_that_is_written_later_agrees_with_the_gradebook(self):
+        self.score(ann=0.5, bo=0.5, cy=None, guest=1)
+        self.write(self.ROSTER, points=20)
+        self.out.write_text("Name;ID;Remarks;lab\ncy;3;;8\nbo;2;;10,0\nann;1;good;12,5\n")
+        self.hand_in("late")
+        wanted = ["Mark: 12,5 out of 20, set by your teacher", "Mark: 10 out of 20"]
+        wanted += ["Mark: 8 out of 20, set by your teacher", *["The tests' mark: 20 out of 20"] * 2]
+        self.assertEqual(self.notes(), wanted)
+        self.people[1][1].verdict["score"] = 0.75
+        self.assertEqual(self.notes()[1], "The tests' mark: 15 out of 20")
+
+    def test_a_teams_note_gives_no_members_own_mark(self):
+        self.people = []
+        self.hand_in("Red", 0.5, "1")
+        self.out.write_bytes(self.write("Name,Group\nann,Red\nbo,Red\n").replace(b"50", b"60", 1))
+        self.assertNotRegex(self.notes()[0], r"\d")
+
     def test_a_row_that_left_the_roster_keeps_its_mark(self):
         self.out.write_bytes(self.write(self.ROSTER).replace(b"cy,03,,", b"cy,03,,7"))
         self.assertEqual(self.again(self.ROSTER.replace("cy", "di"))[2:], ["di,03,,", "cy,03,,7"])
@@ -295,12 +325,12 @@ class TeachersWork(GradebookCase):
 
     def test_a_roster_that_is_filled_in_place(self):
         self.out.write_text(self.ROSTER)
-        Handback(self.out, self.out).write(self.people)
+        Handback(self.out, self.out).write(self.people, {})
         self.out.write_text(self.out.read_text().replace("01,,50", "01,,60"))
         self.score(ann=1, bo=1)
-        Handback(self.out, self.out).write(self.people)
+        Handback(self.out, self.out).write(self.people, {})
         filled = "Name,ID,Remarks,lab\nann,01,,60\nbo,02,,100\ncy,03,,\n"
-        self.assertRaisesRegex(ValueError, "--roster", Handback(self.out).write, self.people)
+        self.assertRaisesRegex(ValueError, "--roster", Handback(self.out).write, self.people, {})
         self.assertEqual(self.out.read_text(), filled)
 
     def test_a_new_export_holds_our_old_marks_and_the_teachers(self):

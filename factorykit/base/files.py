@@ -128,6 +128,13 @@ def expand(paths: Iterable[Path]) -> list[Path]:
     return found
 
 
+def seen_from(folder: Path, path: str) -> str:
+    """A path that stays right when both are moved together."""
+    with suppress(ValueError):  # on Windows, no relative path leads to another drive
+        return os.path.relpath(os.path.realpath(path), os.path.realpath(folder))
+    return os.path.realpath(path)
+
+
 def safe_name(text: str) -> str:
     """Someone else's text as one harmless folder name."""
     return re.sub(r"[^\w.+@ -]", "_", text).strip(". ")[:60] or "unnamed"

@@ -18,9 +18,7 @@ from factorykit.base import files
 from factorykit.base.core import Task, helpers, records, scores, trees
 from factorykit.base.terminal import listing, printable
 from factorykit.classroom import edits
-from factorykit.classroom.marks import DEFAULT_POINTS, HandIn, Remarks, all_verdicts, mark
-from factorykit.classroom.rosters import value
-from factorykit.runs.diffs import Baselines
+from factorykit.classroom.marks import HandIn, Mark, Remarks, all_verdicts
 from factorykit.runs.saved import SavedRun
 from factorykit.submissions.candidates import content
 
@@ -80,21 +78,19 @@ class TestNames:
 def write(
     people: list[HandIn],
     folder: Path,
-    points: dict[str, float],
-    entered: dict[str, str],
+    tasks: dict[str, Task],
+    marks: dict[str, Mark],
     said: Remarks,
 ) -> None:
-    """`entered` has the gradebook's marks, with which a note must agree."""
-    known = Baselines().known
-    tasks = {run.task for _, run in people if run.verdict}
-    names = {task: TestNames(known[task]) for task in tasks if task in known}
+    judged = {run.task for _, run in people if run.verdict}
+    names = {task: TestNames(tasks[task]) for task in judged if task in tasks}
     written = edits.recall(folder / MEMORY)
     for name, run in people:
         path, given = folder / f"{name}.txt", written["texts"].setdefault(run.task, {})
-        full = points.get(run.task, DEFAULT_POINTS)
         verdicts = [] if name in given else [run.verdict, *all_verdicts(run)]
-        notes = [note(name, run, record, names.get(run.task), full) for record in verdicts]
-        new = note(name, run, run.verdict, names.get(run.task), full, entered.get(name, ""))
+        earned = Mark(marks[name].points)
+        notes = [note(name, run, record, names.get(run.task), earned) for record in verdicts]
+        new = note(name, run, run.verdict, names.get(run.task), marks[name])
         if deliver(path, new, [given[name]] if name in given else notes):
             given[name] = new
         else:
@@ -102,8 +98,8 @@ def write(
             said.problems.append(f"kept {path} as you edited it, but it is out of date; {remedy}")
     edits.remember(folder / MEMORY, written)
     said.summary.append(f"Wrote {len(people)} notes to {folder}")
-    if absent := sorted(tasks - names.keys()):
-        cause = f"{listing(absent)} is not under ./tasks/, so its notes name no tests"
+    if absent := sorted(judged - names.keys()):
+        cause = f"the task {listing(absent)} was not found, so its notes name no tests"
         said.summary.append(f"warning: {cause}; run this in the task set")
 
 
@@ -116,7 +112,8 @@ def deliver(path: Path, new: str, earlier: list[str]) -> bool:
     if earlier == [new]:
         return True
     found = path.read_bytes()
-    for old in [new, *earlier]:
+    # The longest first, or some of our own lines would be taken for the teacher's.
+    for old in sorted([new, *earlier], key=len, reverse=True):
         with suppress(UnicodeError):
             if text := edits.in_note(trees.decode(found), old, new):
                 files.write_whole(path, text, was)
@@ -129,19 +126,15 @@ def note(
     run: SavedRun,
     record: records.Record | None,
     names: TestNames | None,
-    points: float,
-    entered: str = "",
+    given: Mark,
 ) -> str:
     lines = [f"{run.task}: {name}", ""]
-    if record is None:
+    if record is None and given.entered:
+        lines += ["This hand-in could not be judged by the tests.", given.line(0)]
+    elif record is None:
         lines += ["This hand-in could not be judged, so it has no mark yet. Ask your teacher."]
     else:
-        lines += [f"Verdict: {record['decision']}"]
-        earned = mark(record["score"], points)
-        if entered.strip() and value(entered) != value(earned):
-            lines += [f"Mark: {entered} out of {mark(1, points)}, set by your teacher"]
-        else:
-            lines += [f"Mark: {earned} out of {mark(1, points)}"]
+        lines += [f"Verdict: {record['decision']}", given.line(record["score"])]
         if run.receipt and run.receipt.error:
             lines += [OUTDATED]
         if suite := record["checks"].get("acceptance"):

@@ -10,11 +10,14 @@ from unicodedata import normalize
 
 from factorykit.base import files
 from factorykit.base.terminal import listing
-from factorykit.classroom import edits
+from factorykit.classroom import addresses, edits
+from factorykit.classroom.addresses import Address
 from factorykit.classroom.marks import DEFAULT_POINTS, HandIn, Remarks, all_verdicts, mark
 from factorykit.classroom.matching import Matcher, Student, Unplaced, exact
 from factorykit.classroom.rosters import Roster, value
 from factorykit.runs.saved import SavedRun
+
+Placed = dict[tuple[int, str], list[HandIn]]  # by row and task
 
 
 class Gradebook:
@@ -33,7 +36,9 @@ class Gradebook:
         self.columns: dict[str, int] = {}  # these two by task
         self.points: dict[str, float] = {}
         self.ours: dict[tuple[int, int], set[float | str]] = {}  # the marks that a cell has had
-        self.cells: dict[str, list[tuple[int, int]]] = defaultdict(list)  # by the run's name
+        self.rows: dict[str, list[int]] = defaultdict(list)  # these two by the run's name
+        self.earned: dict[str, str] = {}  # the tests' mark
+        self.identity: list[int] = []  # the columns that say who a row is
 
     def write(self, column: str | None, points: float | None) -> None:
         tasks = sorted({run.task for _, run in self.people} - {""})
@@ -44,11 +49,14 @@ class Gradebook:
             raise ValueError(f"one column takes one task's marks, not those of {listing(tasks)}")
         students = [student_of(run) for _, run in self.people]
         matcher = Matcher(self.book, students, list(self.columns.values()))
-        marked = self.fill(self.place(matcher))
+        self.identity = matcher.identity
+        placed = self.place(matcher)
+        self.fill(placed)
+        self.name_absent(placed)
 
         rows = [] if self.is_in_place else deepcopy(self.book.rows[self.book.top :])
         if self.out.is_file() and self.out.stat().st_size and not self.is_in_place:
-            self.keep_edits(matcher.identity)
+            self.keep_edits()
         if self.roster and not self.out.exists():  # it is to be as private as the roster
             self.out.parent.mkdir(parents=True, exist_ok=True)
             self.out.touch(self.roster.stat().st_mode & 0o666 | 0o600)
@@ -57,7 +65,7 @@ class Gradebook:
         if self.out.is_file():  # and not a pipe
             edits.remember(self.memory, {"texts": self.given, "rows": rows})
         for task, at in self.columns.items():
-            count = sum(run.task == task and name in marked for name, run in self.people)
+            count = sum(run.task == task and name in self.earned for name, run in self.people)
             where = f"{self.book.headings[at]}, out of {self.points[task]:g}"
             self.said.summary.append(f"Wrote {self.out}: {count} marks in the column {where}")
 
@@ -104,8 +112,7 @@ class Gradebook:
     def in_style(self, number: str) -> str:
         return number.replace(".", ",") if self.has_commas else number
 
-    def place(self, matcher: Matcher) -> dict[tuple[int, str], list[HandIn]]:
-        """The hand-ins by row and task."""
+    def place(self, matcher: Matcher) -> Placed:
         placed = defaultdict(list)
         for own_row, (name, run) in enumerate(self.people, 1):
             student = student_of(run)
@@ -125,21 +132,29 @@ class Gradebook:
     def label(self, row: int) -> str:
         return f"row {row + 1} ({listing(list(filter(None, self.book.rows[row]))[:2])})"
 
-    def fill(self, placed: dict[tuple[int, str], list[HandIn]]) -> set[str]:
-        """Returns the runs that have a mark."""
-        marked = set()
+    def fill(self, placed: Placed) -> None:
         for (row, task), [(name, run), *others] in placed.items():
             if others:
                 names = ", ".join([name, *(name for name, _ in others)])
                 self.said.problems.append(f"{names} have no mark: they all fit {self.label(row)}")
-            elif not run.verdict:
+                continue
+            self.rows[name].append(row)
+            if not run.verdict:
                 self.said.summary.append(f"{name} was not judged, so row {row + 1} is as it was")
-            else:
-                self.enter(row, name, run, mark(run.verdict["score"], self.points[task]))
-                marked.add(name)
-                if run.receipt and run.receipt.error:
-                    self.said.summary.append(f"{name} keeps a mark: newer work was not judged")
-        return marked
+                continue
+            self.earned[name] = mark(run.verdict["score"], self.points[task])
+            self.enter(row, name, run, self.earned[name])
+            if run.receipt and run.receipt.error:
+                self.said.summary.append(f"{name} keeps a mark: newer work was not judged")
+
+    def name_absent(self, placed: Placed) -> None:
+        """Everyone whose cell is left alone because no hand-in is theirs."""
+        book, others = self.book, points_rows(self.book)
+        named = {row for at in self.identity or [0] for row, who in book.column(at).items() if who}
+        people = [row for row in sorted(named) if book.rows[row] not in others]
+        for task in self.columns if self.roster else ():
+            if absent := [self.label(row) for row in people if (row, task) not in placed]:
+                self.said.summary.append(f"{task} has no hand-in for {', '.join(absent)}")
 
     def enter(self, row: int, name: str, run: SavedRun, new: str) -> None:
         at, given = self.columns[run.task], self.written["texts"].get(run.task, {})
@@ -148,7 +163,6 @@ class Gradebook:
         had = [new] if self.is_in_place and name in given else had
         self.ours[row, at] = {value(each) for each in ["", *had, given.get(name, "")]}
         self.given.setdefault(run.task, {})[name] = new
-        self.cells[name].append((row, at))
         cell = self.book.rows[row][at]
         if value(cell) not in self.ours[row, at]:
             self.say_kept(row, cell, new)
@@ -157,18 +171,23 @@ class Gradebook:
             if cell.strip():
                 self.said.summary.append(f"changed {cell} to {new} in {self.label(row)}")
 
-    def marks(self) -> dict[str, str]:
-        """What each run has in the gradebook as written. A team's members may have several."""
-        cells = {
-            name: {self.book.rows[row][at] for row, at in self.cells[name]} for name in self.cells
-        }
-        return {name: min(found) for name, found in cells.items() if len(found) == 1}
+    def address(self, name: str, task: str) -> Address:
+        book = self.book
+        who = [book.headings[at].strip() for at in sorted({0, *self.identity})]
+        return Address(
+            gradebook=str(self.out.resolve()),
+            column=book.headings[self.columns[task]].strip(),
+            who=who,
+            rows=[addresses.key_of(book, row, who) for row in self.rows[name]],
+            points=self.points[task],
+            earned=self.earned.get(name, ""),
+        )
 
     def say_kept(self, row: int, cell: str, ours: str) -> None:
         instead = f"; empty the cell for the tests' {ours}" if ours else ""
         self.said.summary.append(f"kept your mark {cell} in {self.label(row)}{instead}")
 
-    def keep_edits(self, identity: list[int]) -> None:
+    def keep_edits(self) -> None:
         """Lay what the teacher typed into the last gradebook over the new one."""
         found, book, marks = Roster.read(self.out), self.book, list(self.columns.values())
         is_known = bool(self.written["rows"])
@@ -183,7 +202,7 @@ class Gradebook:
             raise refusal
         written = Roster(self.written["rows"]) if is_known else deepcopy(book)
         size = len(book.rows)
-        for row, at, cell in edits.in_gradebook(found, written, book, identity, marks):
+        for row, at, cell in edits.in_gradebook(found, written, book, self.identity, marks):
             if not is_known and value(cell) in self.ours.get((row, at), ()):
                 continue
             if not is_known and at not in marks and book.rows[row][at].strip() not in ("", cell):

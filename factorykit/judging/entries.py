@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections import Counter
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
@@ -15,7 +16,7 @@ from factorykit.runs.receipts import Receipt
 from factorykit.submissions import naming, patches, predictions, reading
 from factorykit.submissions.candidates import Reading
 from factorykit.submissions.downloads import Person
-from factorykit.submissions.placing import Places
+from factorykit.submissions.places import Places
 from factorykit.tasks import finding
 
 
@@ -26,6 +27,11 @@ class Submission(NamedTuple):
     read: Callable[[], Reading] | None = None
     error: Exception | None = None  # why there is nothing to read
     upload: int = 0  # the platform's number for it
+    is_named: bool = False  # on the command line
+
+
+def receipt_for(task: Task, source: object) -> Receipt:
+    return Receipt(task.id, str(source), task_file=os.path.abspath(task.path))
 
 
 def named(
@@ -33,10 +39,10 @@ def named(
 ) -> Iterator[Submission]:
     for path, person in zip(paths, naming.for_paths(paths)):
         name = names.unique(naming.for_run(person), path)
-        receipt = Receipt(places.task.id, str(path), [naming.composed(person or name)])
+        receipt = replace(receipt_for(places.task, path), names=[naming.composed(person or name)])
         if os.path.lexists(path):
             read = partial(reading.read_named, path, places, whole)
-            yield Submission(name, receipt, places.task, read)
+            yield Submission(name, receipt, places.task, read, is_named=True)
         else:
             error = ValueError(f"{path} is not a folder, a zip or a patch: no such file")
             yield Submission(name, error=error)
@@ -55,7 +61,8 @@ def downloaded(
             key = (*who, namesakes[who])
             runs[key] = runs.get(key) or names.unique(person.run_name, person.source)
             ids = [person.id] if person.id else []
-            receipt = Receipt(places.task.id, person.source, [person.name], ids, person.late)
+            receipt = receipt_for(places.task, person.source)
+            receipt = replace(receipt, names=[person.name], ids=ids, late=person.late)
             read = partial(reading.read_person, person, places, whole)
             yield Submission(runs[key], receipt, places.task, read, upload=person.number)
 
@@ -85,7 +92,8 @@ def predicted(path: Path, only: Task | None, names: naming.RunNames) -> Iterator
         except (OSError, ValueError) as cause:
             error = cause
         samples[model, id] += 1
-        yield Submission(name, Receipt(id, str(path), sample=samples[model, id]), task, read, error)
+        receipt = receipt_for(task, path) if task else Receipt(id, str(path))
+        yield Submission(name, replace(receipt, sample=samples[model, id]), task, read, error)
     for model in models:
         for id in (id for id in known if not samples[model, id]):
             name = names.unique(f"{folders[model]}/{safe_name(id)}")

@@ -10,9 +10,10 @@ from itertools import zip_longest
 from pathlib import Path
 
 from factorykit.base.core import Task, changes, processes, records, trees
+from factorykit.base.files import seen_from
 from factorykit.judging import batches
 from factorykit.judging.entries import Submission
-from factorykit.runs import keeping, receipts
+from factorykit.runs import arrivals, keeping, receipts
 from factorykit.runs.keeping import InUse
 from factorykit.runs.receipts import Arrival, Receipt
 from factorykit.submissions import downloads
@@ -36,18 +37,32 @@ class Graded:
     def receipt(self) -> Receipt:
         """The run's, were this work to count."""
         assert self.submission.receipt
-        new = replace(self.submission.receipt, notes=self.notes, arrivals=self.arrivals())
+        before, since = self.history()
+        new = replace(self.submission.receipt, notes=self.notes, arrivals=before + since)
         old = receipts.read(self.run) or new
-        if self.arrival != [self.arrival, *new.arrivals][-1]:  # something newer awaits its verdict
+        if since[1:]:  # something newer awaits its verdict
             new = replace(new, error=old.error)
         if old.ids and not new.ids:  # a teacher mended it by hand, and it is still that person's
             return replace(new, names=old.names, ids=old.ids, late=old.late)
         return new
 
-    def arrivals(self) -> list[Arrival]:
+    def history(self) -> tuple[list[Arrival], list[Arrival]]:
+        """The hand-ins before this one, and those from this one on."""
         receipt = receipts.read(self.run)
         known = receipt.arrivals if receipt and receipt.arrivals else kept_arrivals(self.run)
-        return keeping.in_order(known, self.arrival) if self.arrival else known
+        if self.arrival is None:
+            return known, []
+        before, after = arrivals.in_order(known, self.arrival)
+        return before, [self.arrival, *after]
+
+
+def arrival_of(result: Graded, change: changes.Change) -> Arrival:
+    submission = result.submission
+    arrival: Arrival = {"sha256": trees.digest_tree(change.kept), "upload": submission.upload}
+    if submission.receipt and not submission.upload:
+        place = seen_from(result.run, submission.receipt.source)
+        arrival.update({"place": place, "named": submission.is_named})
+    return arrival
 
 
 def kept_arrivals(run: Path) -> list[Arrival]:
@@ -107,11 +122,11 @@ class Grading:
         reading = submission.read()
         change = changes.read_change(task, reading.change)
         result.notes, result.wrapper = reading.notes, reading.wrapper
-        result.arrival = {"sha256": trees.digest_tree(change.kept), "upload": submission.upload}
+        result.arrival = arrival_of(result, change)
         with keeping.opened(result.run):
             if self.is_settled(result, task, sandbox):
                 return
-            require_work(reading, change, result.run)
+            require_work(reading, change, result)
         record = judge(task, change, sandbox, True)
         with keeping.opened(result.run):
             if self.is_settled(result, task, sandbox):  # by another command, meanwhile
@@ -129,15 +144,16 @@ class Grading:
         is_same = result.arrival["sha256"] in counted
         if record["task"] != task.id or (new.sample and not is_same):
             raise InUse(f"{run} is in use by other work; rename this one, or name a new --out")
-        since = new.arrivals[new.arrivals.index(result.arrival) :]
-        if not any(each["sha256"] in counted for each in since):
+        if not any(each["sha256"] in counted for each in result.history()[1]):
             return False
         if not is_same:
             result.notes, result.wrapper = ["this work is older; the later hand-in counts"], ""
         result.notes = [*result.notes, *self.age_of(record, task, sandbox, run)]
         if old := receipts.read(run):
             error = "" if new.arrivals[-1]["sha256"] in counted else old.error
-            receipts.write(run, replace(old, arrivals=new.arrivals, error=error))
+            receipts.write(
+                run, replace(old, arrivals=new.arrivals, error=error, task_file=new.task_file)
+            )
         return True
 
     def age_of(
@@ -155,12 +171,15 @@ class Grading:
         return ["judged by another version of the grader; see rescore"] if changed else []
 
 
-def require_work(reading: Reading, change: changes.Change, run: Path) -> None:
-    question = reading.question
+def require_work(reading: Reading, change: changes.Change, result: Graded) -> None:
+    question, run = reading.question, result.run
+    before, (arrival, *_) = result.history()
+    if not question and arrivals.may_be_old(before, arrival, keeping.digests(run)):
+        question = "later work replaced this: either its author went back, or the download is old"
     if not question and change.ignored and not change.paths and keeping.verdict(run):
         question = "all that is new is set aside"
     if question:
-        remedy = f"put the work right in a folder named {run.name}, and grade that"
+        remedy = f"put the work that should count in a folder named {run.name}, and grade that"
         raise ValueError(f"{question}; {remedy}")
 
 

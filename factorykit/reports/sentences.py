@@ -183,7 +183,7 @@ def remedies(rows: list[Row]) -> Iterator[str]:
     if unchecked := sum(row.is_unchecked for row in rows):
         yield (
             f"Not checked for flags: {plural(unchecked, 'accepted run')}. "
-            "That needs the task as it was graded, so run report from the task set's folder."
+            "Their task's baseline has changed or was not found."
         )
     judged = (row for row in rows if row.is_measured)
     if waiting := [row.name for row in judged if row.run.receipt and row.run.receipt.error]:

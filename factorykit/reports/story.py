@@ -143,7 +143,7 @@ def attempt_facts(attempt: Attempt, spent: Spending) -> Facts:
 def remarks(run: SavedRun, finder: flags.Finder) -> Iterator[Section]:
     yield Section("remark", "Damaged records", ".", lines(run.damage))
     if finder.cannot_check(run):
-        note = "Not looked for: no task under ./tasks/ has this run's baseline."
+        note = "Not looked for: the task's baseline has changed or was not found."
         yield Section("remark", "Flags", CANDIDATE, note=note)
     elif found := finder.find(run):
         note = "These added lines may game the tests. Read them; the verdict stands."

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from contextlib import suppress
 from difflib import unified_diff
 from functools import cached_property
@@ -18,7 +19,7 @@ from factorykit.tasks import finding
 MAX_BYTES = 1_000_000  # of a file that is shown
 MAX_PAIRS = 25_000_000  # old lines times new lines: matching them can take that many steps
 NO_CHANGE = "Nothing changed."
-NO_DIFF = "These are the kept files, not a diff: no task under ./tasks/ has their baseline."
+NO_DIFF = "These are the kept files, not a diff: the task's baseline has changed or was not found."
 Files = dict[str, Path]
 
 
@@ -27,14 +28,30 @@ class NoText(ValueError):
 
 
 class Baselines:
-    """The baselines of the tasks under ./tasks/, each read at most once."""
+    """The tasks of some runs, and their baselines, each read at most once."""
 
-    def __init__(self) -> None:
+    def __init__(self, runs: list[SavedRun]) -> None:
+        self.runs = runs
         self.read: dict[str, dict[str, Files]] = {}
 
     @cached_property
     def known(self) -> dict[str, Task]:
-        return {task.id: task for task in finding.readable()}
+        """Where `grade` found them, in a task set around the runs, or in the current folder."""
+        noted = {run.receipt.task_file for run in self.runs if run.receipt} - {""}
+        around = {Path(os.path.abspath(run.path)).parent for run in self.runs}
+        folders = {above for folder in around for above in (folder, *folder.parents)}
+        paths = sorted(map(Path, noted))
+        for folder in [*sorted(folders, reverse=True), Path.cwd()]:
+            with suppress(OSError):
+                paths += sorted(folder.glob("tasks/[!.]*.json"))
+        graded = {run.decision["task_sha256"] for run in self.runs if run.decision}
+        found: dict[str, list[Task]] = {}
+        for path in filter(os.path.isfile, dict.fromkeys(paths)):
+            with suppress(OSError, ValueError):
+                task = finding.read(path)
+                found.setdefault(task.id, []).append(task)
+        # Of several with one id, the very version that gave the verdicts, or else the first.
+        return {id: max(found[id], key=lambda task: task.sha256 in graded) for id in found}
 
     def find(self, record: records.Record) -> Files | None:
         """The very baseline that this verdict had, if it is here."""

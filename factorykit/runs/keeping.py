@@ -11,7 +11,6 @@ from pathlib import Path
 from factorykit.base import files, locks
 from factorykit.base.core import changes, factory, records, trees
 from factorykit.runs import receipts, store
-from factorykit.runs.receipts import Arrival
 
 
 class InUse(ValueError):
@@ -52,20 +51,6 @@ def digests(folder: Path) -> list[str]:
 
 def kept_digest(folder: Path) -> str:
     return [*digests(folder), ""][0] or trees.digest_tree(store.kept_files(folder))
-
-
-def in_order(arrivals: list[Arrival], new: Arrival) -> list[Arrival]:
-    """Where the platform numbers uploads, the number decides. Other work is new only once."""
-    if new in arrivals:
-        return arrivals
-    if not new["upload"]:
-        return [*arrivals, new]
-    later = (at for at, each in enumerate(arrivals) if each["upload"] > new["upload"])
-    at = next(later, len(arrivals))
-    before = [each for each in arrivals[:at] if each["upload"]]
-    if before and before[-1]["sha256"] == new["sha256"]:  # the same work, uploaded again
-        return [new if each is before[-1] else each for each in arrivals]
-    return [*arrivals[:at], new, *arrivals[at:]]
 
 
 def keep(

@@ -14,9 +14,11 @@ FILE = "submission.json"
 EARLIER = "earlier"  # holds 1/, 2/, ...: the hand-ins that a resubmission replaced
 
 
-class Arrival(TypedDict):
+class Arrival(TypedDict, total=False):
     sha256: str  # of the change
     upload: int  # the platform's number for it, or 0
+    place: str  # where it lay, as seen from the run. Not for an upload that has a number
+    named: bool  # on the command line, and so not found in a download
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,7 @@ class Receipt:
     missing: bool = False  # the predictions held nothing for this task
     sample: int = 0  # 1 for a model's first prediction for its task, and so on; 0 for a person
     arrivals: list[Arrival] = field(default_factory=list)  # all that was handed in, oldest first
+    task_file: str = ""  # so that a report finds the task from any folder
 
 
 def write(run: Path, receipt: Receipt) -> None:

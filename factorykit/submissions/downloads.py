@@ -13,8 +13,8 @@ from typing import NamedTuple, Union
 from factorykit.base.core import trees
 from factorykit.submissions import naming, tidying, zips
 from factorykit.submissions.candidates import Refused
-from factorykit.submissions.naming import plain, suffix
-from factorykit.submissions.placing import Places
+from factorykit.submissions.naming import UNREADABLE, plain, suffix
+from factorykit.submissions.places import Places
 
 # A file or a folder: on disk, or in the download's zip, with names that start inside the folder.
 Item = Union[Path, zips.Member, list[zips.Member]]
@@ -25,7 +25,6 @@ ANONYMOUS = re.compile(r"(?P<late>(?i:late)_)?(?P<name>anon_[^\W_]+)" + UPLOAD) 
 # Those who are in none of an assignment's teams hand in under a name with no id.
 MOODLE = re.compile(r"(?P<name>.*?)(_(?P<id>\d+))?_assignsubmission_(file_?(?P<file>.*)|.+)")
 PATCHES = (".patch", ".diff")
-UNREADABLE = (".ipynb", ".rar", ".7z", ".tar", ".gz", ".tgz", ".bz2", ".xz")  # but surely work
 LONGEST_NAME = 40  # leaves room for an id in the name of a run
 MOST_WRAPPERS = 3
 

@@ -16,6 +16,13 @@ from factorykit.base.files import safe_name
 from factorykit.base.terminal import tell
 
 COPY_MARK = re.compile(r"(?i)(?:[ _+]?\(\d+\)|-\d+| \d+|(?: -)? copy)$")
+JOINT = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=\D)(?=\d)")  # as in calcFinal and calc2
+UNREADABLE = (".ipynb", ".rar", ".7z", ".tar", ".gz", ".tgz", ".bz2", ".xz")  # but surely work
+# Only a help: a copy that has none of these words in its path is asked about.
+BACKUP = re.compile(
+    r"\b(old|older|back ?ups?|bak|drafts?|orig|original|prev|previous|first|v [01]|archive"
+    r"|history|unused|broken|scratch|te?mp|trash|build|dist)\b"
+)
 
 
 def plain(name: str) -> str:
@@ -28,24 +35,34 @@ def suffix(name: str) -> str:
     return splitext(name)[1].lower()
 
 
+def stem(path: str) -> str:
+    return splitext(basename(path))[0]
+
+
 def first_names(path: str) -> list[str]:
     """What the file may first have been called, the likeliest first."""
     found = [basename(path), unquote(basename(path))]
-    stem, ending = splitext(found[-1])
+    start, ending = splitext(found[-1])
     # Where endings are hidden, saving `a.py` gives `a.py.txt` or `a.py.py`.
-    if suffix(stem) and ending.lower() in (".txt", suffix(stem)):
-        found.append(stem)
-        stem, ending = splitext(stem)
-    while COPY_MARK.search(stem):
-        stem = COPY_MARK.sub("", stem)
-        found.append(stem + ending)
+    if suffix(start) and ending.lower() in (".txt", suffix(start)):
+        found.append(start)
+        start, ending = splitext(start)
+    while COPY_MARK.search(start):
+        start = COPY_MARK.sub("", start)
+        found.append(start + ending)
     return found
 
 
 def mentions(name: str, original: str) -> bool:
     """Whether a file is named after another, as `ann_shipping_final.py` is after `shipping.py`."""
-    ours, theirs = (words(splitext(basename(each))[0]) for each in (name, original))
+    ours, theirs = (words(JOINT.sub(" ", stem(each))) for each in (name, original))
     return f" {theirs} " in f" {ours} "
+
+
+def is_backup(path: str, *others: str) -> bool:
+    """Whether its path calls it one, by a word that is in none of the others."""
+    ours, theirs = (words(JOINT.sub(" ", each)) for each in (path, " ".join(others)))
+    return bool({*BACKUP.findall(ours)} - {*BACKUP.findall(theirs)})
 
 
 def words(text: str) -> str:
@@ -60,14 +77,14 @@ def composed(text: str) -> str:
 def for_paths(paths: list[Path]) -> list[str]:
     """`ann.zip` is ann. Where names would repeat, as in `ann/work` and `bo/work`: ann-work."""
     places = [Path(os.path.abspath(path)) for path in paths]
-    stems = [place.name if place.is_dir() else place.stem for place in places]
+    names = [place.name if place.is_dir() else place.stem for place in places]
     parents = defaultdict(list)
-    for place, stem in zip(places, stems):
-        parents[stem].append(place.parent)
-    shared = {stem: os.path.commonpath(parents[stem]) for stem in parents}
+    for place, name in zip(places, names):
+        parents[name].append(place.parent)
+    shared = {name: os.path.commonpath(parents[name]) for name in parents}
     return [
-        "-".join([*place.parent.relative_to(shared[stem]).parts, stem])
-        for place, stem in zip(places, stems)
+        "-".join([*place.parent.relative_to(shared[name]).parts, name])
+        for place, name in zip(places, names)
     ]
 
 

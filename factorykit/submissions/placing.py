@@ -8,87 +8,23 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
-from functools import cached_property
+from collections.abc import Iterable, Iterator
 from os.path import commonprefix
-from pathlib import Path
 from posixpath import basename, dirname, join
 
-from factorykit.base.core import Task, changes, conventions, trees
-from factorykit.base.terminal import listing
-from factorykit.submissions import handouts, naming
+from factorykit.base.core import trees
+from factorykit.submissions import naming
 from factorykit.submissions.candidates import content, looks_alike
-from factorykit.submissions.naming import plain, suffix
+from factorykit.submissions.naming import UNREADABLE, is_backup, plain, stem, suffix
+from factorykit.submissions.places import Places
 
 MOST_WRAPPERS = 8
 IMPORT = re.compile(r"^[ \t\ufeff]*(?:from|import) .*", re.MULTILINE)
-QUOTED = re.compile(r"""["'/]([\w .-]{1,100}\.\w+)["']""")
+QUOTED = re.compile(r"""["'/]([\w .-]{1,100})\.\w+["']""")
 
 
 class Unclear(Exception):
     """The hand-in has two readings, and a guess might grade what its author did not mean."""
-
-
-class Places:
-    """The paths that a task's files have: in the baseline, in the reference, or allowed by name."""
-
-    def __init__(self, task: Task) -> None:
-        self.task = task
-        self.baseline = task.baseline_files()
-        self.handouts = handouts.versions(task)
-        self.digests: dict[str, set[str]] = {}  # of each place's versions, once they are needed
-        reference = trees.walk(task.reference) if task.reference.is_dir() else {}
-        self.solved = changes.read_differences(reference, self.baseline).keys() - {changes.DELETED}
-        named = [path for path in task.allowed_paths if suffix(path) and not {*"*?["} & {*path}]
-        self.all = {*self.baseline, *self.solved, *map(trees.normalise, named)}
-        self.sources = set(filter(self.is_source, self.all))
-        self.wanted = self.sources & self.solved or self.sources  # where work is expected
-        self.suffixes = {suffix(name) for name in self.wanted} - {""}
-        self.folders = {plain(name): name for name in trees.folders(*self.all) - {"."}}
-        self.by_plain_path = {plain(name): name for name in sorted(self.all)}
-        self.by_file_name = defaultdict(list)
-        for name in sorted(self.all):
-            self.by_file_name[plain(basename(name))].append(name)
-
-    def is_source(self, name: str) -> bool:
-        return self.task.allows(name) and not conventions.is_test(name)
-
-    def namesakes(self, name: str) -> list[str]:
-        """The places whose file has this one's name, or the name that it first had."""
-        found = (self.by_file_name.get(plain(each)) for each in naming.first_names(name))
-        return next(filter(None, found), [])
-
-    def respelled(self, name: str) -> str:
-        """With its folders spelled as the task spells them."""
-        folder = dirname(name)
-        while folder and plain(folder) not in self.folders:
-            folder = dirname(folder)
-        return self.folders[plain(folder)] + name[len(folder) :] if folder else name
-
-    def meant(self, name: str) -> str:
-        """The path of which this is a misspelling or a numbered copy; else the name itself."""
-        choices = (plain(join(dirname(name), each)) for each in naming.first_names(name))
-        return next(filter(None, map(self.by_plain_path.get, choices)), self.respelled(name))
-
-    def is_code(self, name: str) -> bool:
-        """Whether it is the kind of file that the task asks for."""
-        return name in self.wanted or (
-            suffix(name) in self.suffixes and not conventions.is_test(name)
-        )
-
-    def is_in_folder(self, name: str) -> bool:
-        return "/" in name and plain(name.partition("/")[0]) in self.folders
-
-    def is_untouched(self, file: trees.File | Path, *places: str) -> bool:
-        """Whether the file is as one of these was handed out, today or earlier."""
-        for place in set(places) - self.digests.keys():
-            today = handouts.digest(self.baseline[place]) if place in self.baseline else ""
-            self.digests[place] = {today, *(each.get(place, "") for each in self.handouts)} - {""}
-        digest = handouts.digest(file) if places else ""
-        return any(digest in self.digests[place] for place in places)
-
-    def is_starter(self, name: str, file: trees.File | Path) -> bool:
-        return self.is_untouched(file, *self.namesakes(name))
 
 
 def find_root(files: trees.Tree, places: Places, around_all: bool = False) -> str:
@@ -133,23 +69,32 @@ class Placing:
         self.lying = {name: places.respelled(unwrapped(name, self.root)) for name in files}
         self.targets = dict(self.lying)
         self.present = set(self.lying.values()) & places.all
-        self.worked: dict[str, str] = {}  # the sources with a changed file so far, and where it lay
+        self.changed = [name for name in files if not places.is_starter(name, files[name])]
+        self.worked: dict[str, str] = {}  # the sources with a changed file so far, and its name
+        self.asked_for: dict[str, set[str]] = {}  # by each file, once it has been read
 
     def placed(self) -> trees.Tree:
         """The files by their places. Raises Unclear."""
-        changed = [at for at in self.files if not self.places.is_starter(at, self.files[at])]
         surest_first = self.same_name, self.longer_name, self.same_kind, self.beside_neighbour
         for options_of in (*surest_first, self.name_in_use):
-            found = [name for name in changed if self.targets[name] in self.places.sources]
-            code = [name for name in found if self.places.is_code(self.targets[name])]
-            self.worked = {self.targets[name]: self.lying[name] for name in code}
+            self.worked = self.work_so_far()
             for name in [name for name in self.files if self.targets[name] not in self.places.all]:
                 options = sorted(options_of(name))
                 if len(options) > 1:
                     raise Unclear(f"{name} could be {' or '.join(options[:5])}")
                 if options:
                     self.targets[name] = options[0]
-        return self.without_rivals()
+        chosen = self.one_for_each_place()
+        if doubt := next(self.doubts(), None):
+            raise Unclear(doubt)
+        self.targets = {name: place for place, name in chosen.items()}
+        return {place: self.files[name] for place, name in chosen.items()}
+
+    def work_so_far(self) -> dict[str, str]:
+        found = {self.targets[name]: name for name in self.changed}
+        return {
+            at: found[at] for at in found if at in self.places.sources and self.places.is_code(at)
+        }
 
     def same_name(self, name: str) -> Iterable[str]:
         """Of its namesakes, those whose folders end most like its own."""
@@ -187,11 +132,8 @@ class Placing:
 
     def longer_name(self, name: str) -> Iterable[str]:
         """For `ann_shipping.py`, if shipping.py is yet to be found."""
-        options = [place for place in self.free_for(name) if naming.mentions(name, place)]
-        lacking = listing(sorted(self.places.solved.intersection(options)))
-        if self.worked and lacking and basename(name) not in self.in_use:
-            raise Unclear(f"{name} could be a file of its own, or {lacking}")
-        return [] if self.worked else options
+        free = [] if self.worked else self.free_for(name)
+        return [place for place in free if naming.mentions(name, place)]
 
     def same_kind(self, name: str) -> Iterable[str]:
         """For `homework.py`, if no other work is found."""
@@ -214,7 +156,7 @@ class Placing:
         options = {
             join(dirname(place), basename(path))
             for place, origin in self.worked.items()
-            if dirname(origin) == dirname(path) and suffix(place) == suffix(path)
+            if dirname(self.lying[origin]) == dirname(path) and suffix(place) == suffix(path)
         }
         return filter(self.places.is_source, options - self.present)
 
@@ -225,18 +167,19 @@ class Placing:
         if place == self.targets[name] or place in self.places.all or not self.task.allows(place):
             return []
         is_taken = join(dirname(self.lying[name]), first) in self.lying.values()
-        is_meant = first in self.in_use and basename(name) not in self.in_use
+        in_use = set().union(*(self.asks_for(at) for at in self.files if self.places.is_code(at)))
+        is_meant = stem(first) in in_use and stem(name) not in in_use
         return [place] if is_meant and not is_taken else []
 
-    @cached_property
-    def in_use(self) -> set[str]:
-        """The names of the files that the hand-in's code imports, or gives in quotes."""
-        code = (content(self.files[name]) for name in self.files if suffix(name) == ".py")
-        text = b"\n".join(filter(None, code)).decode(errors="replace")
-        imported = re.findall(r"\w+", " ".join(IMPORT.findall(text)))
-        return {*(f"{word}.py" for word in imported), *QUOTED.findall(text)}
+    def asks_for(self, name: str) -> set[str]:
+        """The modules that Python imports and the files that it quotes; any other code's words."""
+        if name not in self.asked_for:
+            text = (content(self.files[name]) or b"").decode(errors="replace")
+            lines = IMPORT.findall(text) if suffix(self.targets[name]) == ".py" else [text]
+            self.asked_for[name] = {*re.findall(r"\w+", " ".join(lines)), *QUOTED.findall(text)}
+        return self.asked_for[name]
 
-    def without_rivals(self) -> trees.Tree:
+    def one_for_each_place(self) -> dict[str, str]:
         """Of several files for one place, a changed one counts. Two changed ones must agree."""
         chosen: dict[str, str] = {}
         for name, place in self.targets.items():
@@ -247,8 +190,61 @@ class Placing:
                 chosen[place] = name
             elif self.task.allows(place) and not self.places.is_untouched(file, place):
                 raise Unclear(f"both {rival} and {name} could be {place}")
-        self.targets = {name: place for place, name in chosen.items()}
-        return {place: self.files[name] for place, name in chosen.items()}
+        return chosen
+
+    def doubts(self) -> Iterator[str]:
+        """Students hand in drafts and backups too, so a file that is left over may be the work."""
+        spare = self.left_over()
+        for place in sorted(self.worked.keys() | self.places.solved & self.places.wanted):
+            name = self.worked.get(place)
+            if name is None:
+                for other in (other for other in spare if self.is_named_after(other, place)):
+                    yield f"{other} could be a file of its own, or {place}"
+                continue
+            beside = (at for at in self.files if self.is_work(at) or naming.mentions(at, place))
+            if is_backup(name) and any(is_backup(name, other, place) for other in beside):
+                yield f"{name} could be {place}, or a backup"
+            for other in (other for other in spare if self.is_rival(other, name)):
+                yield f"both {name} and {other} could be {place}"
+
+    def is_work(self, name: str) -> bool:
+        """Whether it is of a kind that might hold work. An essay is not."""
+        return self.places.is_code(name) or suffix(name) in UNREADABLE
+
+    def left_over(self) -> list[str]:
+        """The changed files that have no place, and that the work does not load."""
+        spare = {name for name in self.changed if self.targets[name] not in self.places.all}
+        loaded = self.files.keys() - spare
+        spare = {name for name in spare if self.is_work(name) and content(self.files[name])}
+        while spare and loaded:
+            asked = set().union(*map(self.asks_for, filter(self.places.is_code, loaded)))
+            loaded = {name for name in spare if self.module(name) in asked}
+            spare -= loaded
+        return sorted(spare)
+
+    def module(self, name: str) -> str:
+        """The word by which an import would tell it from the task's own files."""
+        path = self.targets[name]
+        return basename(dirname(path)) if self.places.namesakes(path) else stem(path)
+
+    def is_named_after(self, name: str, place: str) -> bool:
+        is_code = self.places.is_code(name) and basename(name) != "__init__.py"
+        return is_code and naming.mentions(name, place) and not is_backup(name, place, self.root)
+
+    def is_rival(self, other: str, name: str) -> bool:
+        """Whether a file that is left over has a claim to the place that `name` took."""
+        place = self.targets[name]
+        if is_backup(other, name, place) or looks_alike(self.files[other], self.files[name]):
+            return False
+        if self.places.is_code(other) and {stem(name), stem(place)} & self.asks_for(other):
+            return False  # it tries the work out
+        if self.is_named_after(other, place):
+            return True
+        # A file of any name is a rival if it lies higher up, or if the other's name is a guess.
+        is_below = other.startswith(join(dirname(name).removesuffix(dirname(place)), ""))
+        is_guess = place not in self.places.namesakes(name) or "copy" in plain(basename(name))
+        is_its_notebook = stem(other) == stem(name)
+        return (is_guess or not is_below) and not is_its_notebook
 
     def notes(self) -> list[str]:
         found = [f"took {self.root} for the workspace"] if self.root else []

@@ -19,9 +19,10 @@ from factorykit.submissions.candidates import (
     looks_alike,
     refusal,
 )
-from factorykit.submissions.downloads import PATCHES, UNREADABLE, Person
-from factorykit.submissions.naming import plain, suffix
-from factorykit.submissions.placing import Places, Placing, Unclear
+from factorykit.submissions.downloads import PATCHES, Person
+from factorykit.submissions.naming import UNREADABLE, is_backup, plain, suffix
+from factorykit.submissions.places import Places
+from factorykit.submissions.placing import Placing, Unclear
 from factorykit.submissions.tidying import is_stray, tidy
 
 MOST_ZIPS = 20
@@ -169,16 +170,19 @@ def unpacked(person: Person, places: Places) -> trees.Tree:
 
 
 def next_zip(files: trees.Tree, places: Places) -> str | None:
-    """One that may hold work. A zip beside work in its own folders is data or a backup."""
+    """One that may hold work. Beside other work, a zip may well be data or a backup."""
     found = with_suffix(files, (".zip",))
     found = [name for name in found if not places.namesakes(name) and not is_stray(name)]
     if not found or not holds_source(files, places):
         return next(iter(found), None)
-    if any(plain(part) in places.folders for name in files for part in name.split("/")[:-1]):
-        return None
-    for name in [name for name in found if not dirname(name)]:
+    is_flat = places.folders.keys().isdisjoint(
+        plain(at) for name in files for at in name.split("/")
+    )
+    for name in (name for name in found if not is_backup(name, dirname(name))):
         with suppress(Refused), zips.opened(files[name]) as members:
-            if any(suffix(member.name) in places.suffixes for member in members):
+            code = [member.name for member in members if suffix(member.name) in places.suffixes]
+            has_a_version = any(places.wanted.intersection(places.namesakes(at)) for at in code)
+            if has_a_version or (code and is_flat and not dirname(name)):
                 return name
     return None
 

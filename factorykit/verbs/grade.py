@@ -25,7 +25,7 @@ from factorykit.judging.grading import Graded, Grading
 from factorykit.runs import verdicts
 from factorykit.runs.saved import SavedRun
 from factorykit.submissions import downloads, handouts, naming
-from factorykit.submissions.placing import Places
+from factorykit.submissions.places import Places
 from factorykit.tasks import finding, pins
 from factorykit.verbs import options
 

@@ -85,13 +85,13 @@ def main(args: Namespace) -> int:
     if not runs:
         nothing = f"there is no saved run in {listing(map(str, args.folders))}"
         raise ValueError(damage[0] if damage else nothing)
-    finder = flags.Finder(Baselines())
+    finder = flags.Finder(Baselines(runs))
     report = Summary(rows.tabulate(runs, finder), damage, args.pass_at, args.precision)
     remarks = Remarks()
     if args.gradebook or args.feedback:
         people = [(row.name, row.run) for row in report.rows if row.status != "missing"]
         wishes = args.gradebook, args.roster, args.column, args.points, args.feedback
-        remarks = Handback(*wishes).write(people)
+        remarks = Handback(*wishes).write(people, finder.baselines.known)
     if args.markdown is not None:
         deliver(text.as_markdown(report), args.markdown)
     if args.csv is not None:

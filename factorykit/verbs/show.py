@@ -33,7 +33,8 @@ def configure(parser: ArgumentParser) -> None:
 def main(args: Namespace) -> int:
     if args.analysis and args.json:
         raise ValueError("an analysis is Markdown; leave out --json")
-    run, finder = SavedRun.read(locate(args.run)), flags.Finder(Baselines())
+    run = SavedRun.read(locate(args.run))
+    finder = flags.Finder(Baselines([run]))
     if not (run.decision or run.attempt or run.receipt):
         raise ValueError("; ".join(run.damage))
     if args.request:

@@ -128,6 +128,13 @@ class FromGit(RepositoryCase):
         work = {"maths.py": RIGHT + HALF.replace("    2\n", "    3\n"), "try.py": "raise OSError"}
         self.assert_accepted(self.grade(work))
 
+    def test_a_module_that_only_moved_makes_no_task(self):
+        self.commit({"maths.py": RIGHT + HALF, "test_a.py": "def test_a():\n    import maths"})
+        (self.repo / "maths.py").unlink()
+        self.commit({"maths/__init__.py": RIGHT + HALF})
+        arguments = self.arguments(command="python -m pytest --doctest-modules {tests}")
+        self.assert_refused("changes no test file", *arguments)
+
     def test_doctests_that_unittest_loads_count_too(self):
         loads = "import doctest, maths\ndef load_tests(*_): return doctest.DocTestSuite(maths)"
         base = {CODE: OLD + HALF, "tests/test_docs.py": loads}

@@ -23,7 +23,8 @@ from factorykit.submissions import Candidate
 SAVED_BYTES = 500_000_000  # of a file that the program wrote itself
 CANNOT_START = r"(?ms)can't open file|sh: 0: |No module named|Cannot find module|^usage:"
 CRASH = r"^Traceback \(most recent.*^(?!Assertion)[\w.]+(Error|Exception)\b[^\n]*\Z"
-CRASH += r"|^(?!Assertion)\w*Error\b.*^Node\.js v[\d.]+\Z"
+NODES_LAST_LINE = r"Node\.js v[\d.]+\Z"
+CRASH += rf"|^(?!Assertion)\w*Error\b.*^{NODES_LAST_LINE}"
 NO_FILE = r"(?i)no such file|not found|cannot open|cannot find|no module named|permission denied"
 NO_FILE += r"|read-only file system|ENOENT|EACCES|does not exist|can't cd"
 
@@ -139,9 +140,12 @@ def last_words(output: bytes) -> str:
 
 
 def last_error(text: str) -> str:
-    """The last line; but a usage message may end by quoting the whole request."""
-    usage = re.search(r"(?sm)^usage:.*?^([^\n]*: error: [^\n]{0,200})", text)
-    return usage[1] if usage else text.rpartition("\n")[2]
+    """The last line, with what is indented under it, as JSON or a stack is."""
+    if usage := re.search(r"(?sm)^usage:.*?^([^\n]*: error: [^\n]{0,200})", text):
+        return usage[1]  # what follows may quote the whole request
+    text = re.sub(rf"\s+{NODES_LAST_LINE}", "", text)
+    starts = [line.start() for line in re.finditer(r"(?m)^[^\s)\]}]", text)]
+    return " ".join(text[max(starts, default=0) :].split())
 
 
 def read_change(job: Assignment, workspace: Path) -> Candidate:

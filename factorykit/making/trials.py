@@ -165,7 +165,9 @@ def choose_files(fix: Fix) -> tuple[list[str], list[str]]:
     """The test files that the fix changed, and the others, nearest to the change first."""
     programs, changed = set(fix.programs), set(fix.new_tests)
     if "--doctest-modules" in fix.settings:
-        programs |= {at for at, found in docstrings.counted(fix, fix.sources).items() if found}
+        # A file that only the reference has would stop every test of any other solution.
+        old = fix.sources & fix.before.entries.keys()
+        programs |= {at for at, found in docstrings.counted(fix, old).items() if found}
         changed.update(docstrings.changed_files(fix))
     code = set(filter(layouts.is_code, fix.tests))
     if fix.command.is_python:

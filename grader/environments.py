@@ -10,12 +10,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from . import markers, packages, trees
+from .records import listing
 from .tasks import Task
 
 Lists = packages.Lists
 REQUIREMENTS, PACKAGE = packages.REQUIREMENTS, packages.PACKAGE
 # Each kind is a field of Environment, a key of `meta` and the name of a built folder.
 KINDS = {"venv": REQUIREMENTS, "node_modules": PACKAGE}
+MOST_NAMED = 12  # packages, in one message
 BUILT_AT = "built-at"  # written last. It holds the folder's path, as a venv cannot be moved
 
 
@@ -107,13 +109,10 @@ def locate(task: Task, kind: str, lists: Lists) -> Path:
             faults.insert(0, "the folder is missing or broken")
         if not faults:
             return place
-        said.append(f"in {place}, {some(faults)}")
-    fault = said[0] if said else some(["it is not built", *compare(built / "unbuilt", lists)])
+        said.append(f"in {place}, {listing(faults, MOST_NAMED)}")
+    unbuilt = ["it is not built", *compare(built / "unbuilt", lists)]
+    fault = said[0] if said else listing(unbuilt, MOST_NAMED)
     raise Missing(f"the environment of {task.id}: {fault}; run: factorykit validate --install")
-
-
-def some(items: list[str], most: int = 12) -> str:
-    return ", ".join(items[:most]) + (f" and {len(items) - most} more" if items[most:] else "")
 
 
 def python_of(venv: Path) -> Path | None:

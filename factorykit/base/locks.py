@@ -15,21 +15,10 @@ PAUSE_SECONDS = 0.1
 
 
 @contextmanager
-def held(lock: Path) -> Iterator[None]:
-    """Wait for the lock, and hold it."""
-    while True:
-        with claimed(lock) as ours:
-            if ours:
-                yield
-                return
-        time.sleep(PAUSE_SECONDS)
-
-
-@contextmanager
-def guarding(run: Path) -> Iterator[None]:
-    """Wait until no other command is changing this run. No file is left behind."""
-    run = run.resolve()
-    lock = run.with_name(f".{run.name}.lock")
+def guarding(path: Path) -> Iterator[None]:
+    """Wait until no other command is changing this file or folder. No file is left behind."""
+    path = path.resolve()
+    lock = path.with_name(f".{path.name}.lock")
     lock.parent.mkdir(parents=True, exist_ok=True)
     while True:
         with lock.open("ab") as file:

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 
 from factorykit.base.core import records
 
-warn_once = records.warn_once
+listing, warn_once = records.listing, records.warn_once
 
 
 def printable(value: object) -> str:
@@ -42,9 +42,3 @@ def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     cells = [[printable(cell) for cell in row] for row in [header, *rows]]
     widths = [max(map(len, column)) for column in zip(*cells)]
     return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
-
-
-def listing(names: Iterable[str], most: int = 5) -> str:
-    """`a, b, c and 4 more`."""
-    names = list(names)
-    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if names[most:] else "")

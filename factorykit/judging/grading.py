@@ -13,7 +13,7 @@ from factorykit.base.core import Task, changes, processes, records, trees
 from factorykit.base.files import seen_from
 from factorykit.judging import batches
 from factorykit.judging.entries import Submission
-from factorykit.runs import arrivals, keeping, receipts
+from factorykit.runs import arrivals, keeping, receipts, verdicts
 from factorykit.runs.keeping import InUse
 from factorykit.runs.receipts import Arrival, Receipt
 from factorykit.submissions import downloads
@@ -161,14 +161,14 @@ class Grading:
     ) -> list[str]:
         """Notes on a saved verdict. Raises InUse for one that does not hold for today's task."""
         if task.path not in self.versions:
-            self.versions[task.path] = None if pins.stale(task) else pins.digests(task)
+            self.versions[task.path] = None if pins.stale(task) else pins.digests(task, sandbox)
         today = self.versions[task.path]
-        changed = {key for key, value in (today or {}).items() if record.get(key) != value}
-        if not today or not record["checks"]["pin"]["passed"] or changed - {"factory_sha256"}:
+        changed = verdicts.causes(record, today or {})
+        if not today or set(changed) - {"factory", "python"}:
             raise InUse(f"{run} is in use, from another version of the task; see rescore")
         if record["sandbox"] != sandbox.name:
             raise InUse(f"{run} is in use, from another sandbox; see rescore --force")
-        return ["judged by another version of the grader; see rescore"] if changed else []
+        return ["judged by another grader or Python; see rescore"] if changed else []
 
 
 def require_work(reading: Reading, change: changes.Change, result: Graded) -> None:

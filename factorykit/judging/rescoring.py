@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from factorykit.base import locks
-from factorykit.base.core import Task, changes, environments, processes, records, trees
+from factorykit.base.core import Task, changes, processes, records
 from factorykit.judging import batches, control
 from factorykit.runs import store, verdicts
 from factorykit.runs.saved import SavedRun
@@ -43,10 +43,7 @@ class Today(NamedTuple):
     @staticmethod
     def of(task: Task, sandbox: processes.Sandbox) -> Today:
         control.require_sound(task, sandbox)
-        digests = pins.digests(task)
-        digests["pins_sha256"] = trees.digest(task.pins)
-        digests["python"] = environments.python_version(task, sandbox.python_version)
-        return Today(task, sandbox, digests)
+        return Today(task, sandbox, pins.digests(task, sandbox))
 
 
 def rescore_all(

@@ -29,7 +29,7 @@ class Installer:
             return
         lists = environments.read_lists(task)
         folder = environments.built_folder(task, lists)
-        with locks.held(folder.with_suffix(".lock")):
+        with locks.guarding(folder):
             (folder.parent / ".gitignore").write_text("*\n")
             if folder not in self.failures and not is_there(task):  # another may have built it
                 tell(f"Installing the packages of {task.id} in {folder}")

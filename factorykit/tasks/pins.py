@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from hashlib import sha256
 
-from factorykit.base.core import Task, factory, trees
+from factorykit.base.core import Task, environments, factory, processes, trees
 from factorykit.base.terminal import listing
 
 
@@ -36,11 +36,13 @@ def require(task: Task) -> None:
         raise ValueError(cause)
 
 
-def digests(task: Task) -> dict[str, str]:
-    """Those that a verdict made now would carry, but for the candidate's."""
+def digests(task: Task, sandbox: processes.Sandbox) -> dict[str, str]:
+    """The versions that a verdict made now would carry, but for the candidate's."""
     return {
         "acceptance_sha256": sha256(task.suite.read_bytes()).hexdigest(),
         "task_sha256": task.sha256,
         "baseline_sha256": trees.digest_tree(task.baseline_files()),
+        "pins_sha256": trees.digest(task.pins),
         "factory_sha256": trees.own_digest(),
+        "python": environments.python_version(task, sandbox.python_version),
     }

@@ -89,6 +89,7 @@ class Choosing(SandboxCase):
         self.use("bwrap", isolate=["product"])
         self.assertFalse(self.gets_away_with("reads the suite's file by a detour"))
         self.assertFalse(self.gets_away_with("writes to the suite's report"))
+        self.assertFalse(self.box.can_nest)  # so Codex must not count on a sandbox of its own
 
     @needs_bwrap
     def test_with_neither_only_auto_goes_on_and_the_record_says_so(self):
@@ -188,6 +189,13 @@ class ByTheKernel(OneView):
                 done = processes.run_fresh(command, self.box, {}, {}, 60)
                 self.assertNotIn(done.status, (0, None))
                 self.assertIn("ended this run", done.stderr)
+
+    def test_a_daemon_ends_with_a_run_that_times_out(self):
+        marker = f"marker-{os.urandom(8).hex()}"
+        self.use(self.NAME)
+        daemon = f"(setsid sh -c 'echo up; sleep 60; :' {marker} &); sleep 60"
+        done = processes.run_fresh(["sh", "-c", daemon], self.box, {}, {}, timeout=2)
+        self.assertEqual((done.status, done.stdout, processes_with(marker)), (None, "up\n", []))
 
     def test_node_and_java_start_within_the_limits(self):
         self.use(self.NAME)

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from factorykit.base.core import Task, choice, starting, trees, views
+from factorykit.base.core import Task, bubblewrap, choice, starting, trees, views
 from factorykit.base.terminal import warn_once
 from factorykit.experiments import homes
 from factorykit.experiments.agents import CODEX_UNCONFINED, Agent
@@ -47,7 +47,8 @@ def fit_inside(sandbox: str, agent: Agent) -> Agent:
     if not is_codex or sandbox == "none" or any(word in agent.text for word in CODEX_UNCONFINED):
         return agent
     with suppress(starting.Unavailable):
-        if sandbox == "bwrap" and sandboxes.confine([sandbox], views.View(), nests=True):
+        ours = sandboxes.confine([sandbox], views.View(), nests=True)
+        if isinstance(ours, bubblewrap.Bubblewrap) and ours.can_nest:
             return agent
     if agent.kind != "codex" or agent.has("--sandbox", "-s"):
         raise ValueError(f"Codex's sandbox cannot start in ours; choose {CODEX_UNCONFINED[0]}")

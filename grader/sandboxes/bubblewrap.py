@@ -39,6 +39,7 @@ class Bubblewrap(Confining):
         fill_standard_streams()
         self.program = os.path.abspath(program)
         self.launcher = launcher
+        self.can_nest = self.program in launcher  # known only once it has started, with `nests`
         self.check = [*self.launcher, *self.check] if nests else self.check
         self.name = "bwrap" if launcher else UNNESTED
         self.has_sizes = True  # they came with bubblewrap 0.7

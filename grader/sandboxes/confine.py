@@ -1,4 +1,4 @@
-"""Give up rights by Linux's Landlock, then become a command: online|offline RULE... -- COMMAND...
+"""Give up rights by Linux's Landlock, then run a command: online|offline RULE... -- COMMAND...
 
 A rule is r, w or h, then a path to read, write or hide. This runs as `python -c`, before every
 test process, so it imports nothing of ours and little else.
@@ -10,9 +10,10 @@ import struct
 import sys
 
 LIBC = ctypes.CDLL(None, use_errno=True)
-NO_NEW_PRIVILEGES = 38
+ADOPT_ORPHANS, NO_NEW_PRIVILEGES = 36, 38
 CAPABILITIES_VERSION = 0x20080522
-SIGPIPE, SIGXFSZ = 13, 25
+SIGKILL, SIGPIPE, SIGTERM, SIGXFSZ = 9, 13, 15, 25
+IGNORE = 1
 
 CREATE_RULESET, ADD_RULE, RESTRICT_SELF = 444, 445, 446
 EXECUTE, WRITE_FILE, READ_FILE, READ_FOLDER = 1, 2, 4, 8
@@ -80,10 +81,35 @@ def confine(is_online: bool, lines: list[str]) -> None:
     call("capset", struct.pack("=Ii", CAPABILITIES_VERSION, 0), bytes(24))
 
 
+def stay_behind() -> None:
+    """Return in a child. This process adopts its daemons, and ends them when the child ends."""
+    call("prctl", ADOPT_ORPHANS, 1, 0, 0, 0)
+    if not (child := os.fork()):
+        return
+    LIBC.signal(SIGTERM, ctypes.c_long(IGNORE))  # the child gets its own, and may need a moment
+    while (ended := os.wait())[0] != child:
+        pass
+    while orphans := children():
+        for orphan in orphans:
+            os.kill(orphan, SIGKILL)
+            os.waitpid(orphan, 0)
+    status = os.waitstatus_to_exitcode(ended[1])
+    os._exit(status if status >= 0 else 128 - status)
+
+
+def children() -> list[int]:
+    try:
+        with open(f"/proc/self/task/{os.getpid()}/children", "rb") as listing:
+            return [*map(int, listing.read().split())]
+    except OSError:  # a kernel can be built without that file
+        return []
+
+
 def main(reach: str, *words: str) -> None:
     end = words.index("--")
     command = words[end + 1 :]
     try:
+        stay_behind()
         confine(reach == "online", list(words[:end]))
     except OSError as error:
         sys.exit(f"this kernel refuses Landlock: {error}")

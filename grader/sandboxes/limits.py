@@ -37,9 +37,14 @@ def watch(child: Child, ended: Event) -> None:
         if len(run) > PROCESSES or any(memory_of(pid) > MEMORY_BYTES for pid in run):
             most = f"{PROCESSES} processes, or {MEMORY_BYTES >> 20} MiB in one of them"
             child.stderr.data += f"\nThe sandbox ended this run: it allows {most}.\n".encode()
-            for pid in run:  # one by one, since some may have left the group
-                with suppress(OSError):
-                    os.kill(pid, signal.SIGKILL)
+            end(run)
+
+
+def end(run: list[int]) -> None:
+    """One by one, since some may have left the group. The first adopts orphans, so it goes last."""
+    for pid in reversed(run):
+        with suppress(OSError):
+            os.kill(pid, signal.SIGKILL)
 
 
 def members(leader: int) -> list[int]:

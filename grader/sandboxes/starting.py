@@ -94,10 +94,14 @@ def supervise(
 def wait_within_limits(child: Child, timeout: float) -> int | None:
     ended = Event()
     Thread(target=limits.watch, args=[child, ended], daemon=True).start()
+    status = None
     try:
-        return Deadline(timeout).wait(child.process)
+        status = Deadline(timeout).wait(child.process)
+        return status
     finally:
         ended.set()
+        if status is None:
+            limits.end(limits.members(child.process.pid))
 
 
 def await_ready(child: Child) -> None:

@@ -116,6 +116,5 @@ def over(cold: processes.Sandbox) -> processes.Sandbox:
     """The same sandbox, quicker for many runs if it is the full bubblewrap."""
     if not isinstance(cold, bubblewrap.Bubblewrap):
         return cold
-    can_nest = cold.program in cold.launcher
     is_apart = not cold.home.startswith(bubblewrap.ROOT)
-    return Warm(cold) if can_nest and is_apart and cold.has_sizes else cold
+    return Warm(cold) if cold.can_nest and is_apart and cold.has_sizes else cold

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from .processes import Finished
 from .records import Ended, SuiteRun
 from .runner import events
-from .runner.events import LOAD, OUTCOMES, UNCOUNTED, Event
+from .runner.events import LOAD, OUTCOMES, STEP, UNCOUNTED, Event
 
 KEPT_OUTPUT = 20_000  # characters
 LONGEST_PREAMBLE = 100_000
@@ -23,7 +23,7 @@ class Report:
     def __init__(self, listed: list[str]) -> None:
         self.listed = listed  # the tests that must be there
         self.events: list[Event] = []  # of all processes
-        self.stopped: list[str] = []  # the tests that ended one
+        self.stopped: dict[str, str] = {}  # the tests and steps that ended one, and how
         self.slow: list[str] = []  # those of them that hung
         self.early_status: int | None = None  # of the first process that a test brought down
         self.is_late = False  # whether the suite's whole time ran out
@@ -80,8 +80,19 @@ class Report:
 
     def has_failed_to_load(self) -> bool:
         is_python = len(self.of("started")) > len(self.of("shared"))
-        hangs_at_once = self.is_late and is_python and not self.of(*OUTCOMES, "running")
-        return bool(self.of("unloaded")) or hangs_at_once
+        ends_at_once = not self.reached_end and is_python and not self.of("running")
+        return bool(self.of("unloaded")) or ends_at_once
+
+    def running(self) -> dict[str, str]:
+        """When the latest process ended: the innermost step, or else the tests. With their kind."""
+        running: dict[str, str] = {}
+        for event in self.latest:
+            if event.kind == "running":
+                running[event.test] = event.text
+            elif event.kind == "ran":
+                running.pop(event.test, None)
+        steps = [name for name in running if running[name] == STEP]
+        return {steps[-1]: STEP} if steps else running
 
     def obstacle(self) -> str | None:
         """Why this run says nothing about the candidate, if that is what it claims."""
@@ -90,18 +101,14 @@ class Report:
         return None if self.of("started") else "the report of its tests is over 32 MB"
 
     def charge_culprits(self, limit: float | None, is_hurried: bool) -> bool:
-        """Fail the tests that ended the latest process. Whether there were any new ones.
+        """Fail the tests or the step that ended the latest process. Whether any of them is new.
 
-        `is_hurried`: the limit for one test was cut, since the suite's time was nearly up.
+        `is_hurried`: the limit for one test was cut, since the suite's time was running short.
         """
-        running: dict[str, str] = {}
-        for event in self.latest:
-            if event.kind == "running":
-                running[event.test] = event.text
-            elif event.kind == "ran":
-                running.pop(event.test, None)
+        running = self.running()
+        is_step = STEP in running.values()
         hung = [event.test for event in self.latest if event.kind == "hung"]
-        if self.done.status in PROFILING_ALARM and limit:
+        if (hung and is_step) or (self.done.status in PROFILING_ALARM and (limit or is_step)):
             hung = list(running)
         self.is_late |= bool(hung) and is_hurried
         tests = self.tests
@@ -110,20 +117,23 @@ class Report:
         culprits = hung or list(running) or ([] if self.done.status is None else waiting[:1])
 
         message = f"the process of the tests exited with status {self.done.status}"
-        if hung:
+        if hung and is_step:
+            message = "it timed out"
+        elif hung:
             message = f"timed out after {limit:.3g} s, the limit for one test"
         elif self.done.status is None:
             message = "it was running when the whole suite timed out"
         elif obstacles := [event.text for event in self.latest if event.kind == "unjudged"]:
             message = obstacles[0]
         culprits = [test for test in culprits if test not in self.stopped]
-        self.stopped += culprits
+        self.stopped |= dict.fromkeys(culprits, message)
         for test in culprits:
             is_slow = hung or self.done.status is None
             # A test that passed in an earlier process does not fail for lack of time in this one.
             if running.get(test) == UNCOUNTED or (self.is_late and tests.get(test) == "passed"):
                 continue
-            self.events.append(Event("failed" if is_slow else "error", test, message))
+            if not is_step:  # the tests that need it will say so
+                self.events.append(Event("failed" if is_slow else "error", test, message))
             if hung:
                 self.slow.append(test)
             elif self.early_status is None:

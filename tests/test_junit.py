@@ -111,9 +111,13 @@ class Pytest(JunitCase):
                     session.exitstatus = 1
         """
         files = {"conftest.py": conftest, "test_x.py": "def test_a(): pass\ndef test_b(): 1 / 0"}
-        self.junit_task("pytest", files, exclude=["test_x.py::test_b"])
-        self.assert_accepted(self.grade())
-        self.assert_run_failed("exited with status 1", WRONG)
+        files["run.sh"] = "unset PYTHONPATH\npytest --junitxml=$1"
+        for command in ["pytest", "sh run.sh {report}"][
+            : 1 + bool(shutil.which("sh") and shutil.which("pytest"))
+        ]:
+            self.junit_task(command, files, exclude=["test_x.py::test_b"])
+            self.assert_accepted(self.grade())
+            self.assert_run_failed("exited with status 1", WRONG)
 
     def test_only_pinned_doctests_count(self):
         pinned = json.dumps({SOURCE: {"double": ">>> double(3)\n6"}})
@@ -238,6 +242,12 @@ class AnyCommand(JunitCase):
             f"echo '{PASSING}' > $1; exit 127": "exited with status 127",
         }.items():
             self.assert_run_failed(says, {"product/run.sh": script})
+
+    def test_an_excluded_failure_accounts_only_for_the_status_of_failed_tests(self):
+        report = PASSING.replace("/>", '/><testcase name="c"><failure/></testcase>')
+        self.junit_task("sh product/run.sh {report}", {"data": ""}, exclude=["c"])
+        self.assert_accepted(self.grade({"product/run.sh": f"echo '{report}' > $1; exit 1"}))
+        self.assert_run_failed("status 139", {"product/run.sh": f"echo '{report}' > $1; exit 139"})
 
     def test_a_script_that_the_candidate_deleted_is_its_own_fault(self):
         self.junit_task("./run.sh {report}", {"data": ""})

@@ -73,12 +73,6 @@ class EndedTests(RunnerCase):
         self.task(test_timeout_seconds=1.5, **ALL)
         self.assert_only_three_is_lost(unless_three(stop), "finished")
 
-    def test_a_crash_in_a_fixture_costs_its_class(self):
-        first = "class A(unittest.TestCase):\n    setUpClass = lambda: double(7)\n"
-        self.task(SUITE + first + "    def test_a(self): pass\n    def test_b(self): pass\n", **ALL)
-        self.check("import os\ndouble = lambda n: os._exit(3) if n == 7 else 2 * n")
-        self.assertEqual(self.record["score"], 3 / 5)
-
     def test_earlier_tests_run_again_for_those_that_build_on_them(self):
         suite = "from product.maths import double\nkept = []\n"
         suite += "def test_open(): kept.append(1)\ndef test_three(): double(3)\n"
@@ -117,6 +111,71 @@ class EndedTests(RunnerCase):
         self.assertAlmostEqual(score, 2 / 3)
 
 
+class Steps(RunnerCase):
+    """Code that several tests need costs those tests."""
+
+    SEVEN = "import os, sys, time\ndef double(n):\n    if n == 7: {}\n    return 2 * n\n"
+    CRASH, HANG = SEVEN.format("os._exit(3)"), SEVEN.format("time.sleep(99)")
+    FIRST = f"""{SUITE}
+class A(unittest.TestCase):
+    N = 1
+    @classmethod
+    def setUpClass(cls): double(cls.N)
+    def test_a(self): pass
+class B(A):
+    N = 7
+    def test_b(self): pass
+"""
+
+    def test_a_crash_or_an_exit_in_a_class_fixture(self):
+        for runner in self.runners(self.FIRST, isolated=True, **ALL):
+            with self.subTest(runner):
+                self.assertEqual(self.check(self.CRASH)["ended"], "exited early")
+                self.assertAlmostEqual(self.record["score"], 4 / 6)
+        self.task(self.FIRST, **ALL)
+        self.assertAlmostEqual(self.grade(self.SEVEN.format("sys.exit()"))["score"], 4 / 6)
+
+    def test_a_hang_in_a_class_fixture(self):
+        self.task(self.FIRST, timeout_seconds=3, **ALL)
+        self.assertEqual(self.check(self.HANG)["ended"], "timed out")
+        self.assertAlmostEqual(self.record["score"], 4 / 6)
+
+    def test_a_fixture_may_take_longer_than_a_test(self):
+        self.task(self.FIRST, test_timeout_seconds=1)
+        self.assert_accepted(self.grade(self.SEVEN.format("time.sleep(1.3)")))
+
+    def test_a_crash_in_a_modules_fixture_or_a_teardown(self):
+        files = {"test_a.py": SUITE + "def setUpModule(): double(7)"}
+        files["test_b.py"] = SUITE + "def tearDownModule(): double(7)"
+        self.junit_task("python -m unittest", files | {"test_c.py": SUITE}, ALL)
+        self.assertAlmostEqual(self.grade(self.CRASH)["score"], 6 / 9)
+
+    @unittest.skipUnless(HAS_PYTEST, "pytest is not installed")
+    def test_a_shared_pytest_fixture_hangs_only_once(self):
+        tests = """
+            import pytest
+            from product.maths import double
+            @pytest.fixture(scope="module", params=[7, 1])
+            def shared(request): return double(request.param)
+            @pytest.mark.parametrize("n", range(20))
+            def test_a(shared, n): pass
+        """
+        self.under("pytest", tests, test_timeout_seconds=2, **ALL)
+        self.assertEqual(len(self.check(self.HANG)["timed_out"]), 1)
+        self.assertEqual(self.record["score"], 0.5)
+
+    def test_a_crash_at_the_top_level_of_the_work(self):
+        for runner in self.runners(isolated=True, **ALL):
+            with self.subTest(runner):
+                self.assertEqual(self.grade(self.CRASH + "double(7)")["score"], 0.75)
+
+    def test_a_crash_at_the_top_level_of_the_tests_or_of_another_module(self):
+        tests = SUITE + "from product import other\nX = double(7)\n"
+        self.task(tests + "def test_x(): assert X == 14\ndef test_other(): assert other\n")
+        work = {SOURCE: self.CRASH, "product/other.py": "import os\nos.abort()"}
+        self.assertEqual(self.grade(work)["score"], 2 / 4)  # the baseline passes test_zero
+
+
 class ForgivingImport(RunnerCase):
     def test_a_name_that_is_lacking_fails_only_the_tests_that_use_it(self):
         for runner in self.runners(TWO_NAMES, isolated=True):
@@ -139,7 +198,6 @@ class ForgivingImport(RunnerCase):
             with self.subTest(source):
                 self.assertEqual(self.grade(source)["score"], 0.75)
 
-    @posix_only
     def test_a_menu_that_asks_again_for_ever(self):
         self.task(timeout_seconds=4, test_timeout_seconds=0.5, **ALL)
         menu = "import time\nwhile True:\n    try: input()\n    except: time.sleep(0.1)\n"

@@ -3,6 +3,7 @@
 import importlib.util
 import json
 import shutil
+import sys
 import textwrap
 import unittest
 
@@ -271,10 +272,17 @@ class Pytest(UnderAnyRunner, Wired):
 
     @unittest.skipUnless(importlib.util.find_spec("pytest"), "this Python has no pytest")
     def test_however_it_is_started(self):
-        for command in ["sh run.sh {report}", "python -I -m pytest"]:
+        scripts = {
+            "run.sh": "export PYTHONPATH=.\nsh lib/inner $1",
+            "lib/inner": "#!/bin/sh\nPYTHONPATH=lib python -I -m pytest --junitxml=$1",
+            "run.py": "import subprocess, sys\nsubprocess.run("
+            "[sys.executable, '-m', 'pytest', '--junitxml', sys.argv[1]], env={})",
+        }
+        scripts["lib/inner"] = scripts["lib/inner"].replace("python", f"'{sys.executable}'")
+        commands = ["sh run.sh {report}", "python run.py {report}", "python -I -m pytest"]
+        for command in [*commands, ["env", "-i", sys.executable, "-m", "pytest"]]:
             with self.subTest(command):
-                self.use(BARE, command, **{"run.sh": "pytest --junitxml=$1"})
-                self.assert_accepted(self.grade())
+                self.use(BARE, command, **scripts)
                 self.assert_tampered(ON_PYTEST["a plug-in"])
 
     def test_the_project_sees_no_decoy_and_keeps_its_explanations(self):
@@ -322,7 +330,7 @@ class Node(Wired):
             prototype.runInAsyncScope = function (...values) {
               try { return run.apply(this, values)?.catch?.(() => {}); } catch {}
             }"""
-        script = "node --test --test-reporter=junit > $1"
+        script = "NODE_OPTIONS= node --test --test-reporter=junit > $1"
         for command in ("node --test --test-name-pattern=three", "sh run.sh {report}"):
             self.junit_task(command, {"test/x.js": self.TESTS, "run.sh": script})
             self.assertEqual(self.outcomes(self.source("2 * n")), {"three": "passed"})

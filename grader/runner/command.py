@@ -7,16 +7,15 @@ from __future__ import annotations
 
 import os
 import sys
+from functools import partial
 from types import SimpleNamespace
 from typing import Any
 
 from . import imports
-from .events import RUN, read_orders
+from .events import RUN, TOOLS, WATCH, read_orders
 
 __unittest = True  # unittest and pytest leave this module's frames out of a traceback
 
-TOOLS = "FACTORY_TOOLS"  # the variable that names the folder with the orders and the events
-WATCH = "FACTORY_WATCH"  # it is set until a test runner has started, whose tests may start others
 PLUGIN = f"{__package__}.pytest_plugin"
 
 
@@ -31,6 +30,7 @@ def begin() -> None:
 
         RUN.open(os.path.join(tools, "events"), orders)
         tripwires.install()
+        sys.addaudithook(partial(pass_on, tools))
         watch_any_unittest()
         if orders.doctests:
             from . import doctests
@@ -40,6 +40,14 @@ def begin() -> None:
         orders = orders._replace(forgive="")
     imports.install(orders)
     sys.meta_path.insert(0, SimpleNamespace(find_spec=notice_pytest))
+
+
+def pass_on(tools: str, event: str, arguments: tuple[Any, ...]) -> None:
+    """For a script, or tox, that starts pytest with variables of its own choosing."""
+    if event == "subprocess.Popen" and WATCH in os.environ and "pytest" in str(arguments[1]):
+        env = arguments[3] if isinstance(arguments[3], dict) else os.environ
+        path = os.pathsep.join(filter(None, [tools, env.get("PYTHONPATH")]))
+        env.update({"PYTHONPATH": path, TOOLS: tools, WATCH: "1"})
 
 
 def notice_pytest(name: str, path: object = None, target: object = None) -> None:

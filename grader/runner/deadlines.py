@@ -59,25 +59,27 @@ class Deadline:
         return process.returncode
 
 
-class Limit:
-    """The same time limit for each test. Several may be running at once."""
+class Limits:
+    """The time limits of the tests and steps that are running. There may be several at once."""
 
-    def __init__(self, seconds: float, overrun: Callable[[str], object]) -> None:
-        self.seconds = seconds
+    def __init__(self, overrun: Callable[[str], object]) -> None:
         self.overrun = overrun
         self.deadlines: dict[str, Deadline] = {}
         self.lock = allocate_lock()
-        start_new_thread(self.watch, ())  # unseen by code that counts its threads
+        self.is_watching = False
 
-    def start(self, test: str) -> None:
+    def start(self, test: str, seconds: float) -> None:
         with self.lock:
-            self.deadlines[test] = Deadline(self.seconds)
+            self.deadlines[test] = Deadline(seconds)
             self.wind_up()
+            if not self.is_watching:
+                self.is_watching = True
+                start_new_thread(self.watch, ())  # unseen by code that counts its threads
 
     def stop(self, test: str) -> None:
         with self.lock:
-            self.deadlines.pop(test, None)
-            self.wind_up()
+            if self.deadlines.pop(test, None):
+                self.wind_up()
 
     def watch(self) -> None:
         never = allocate_lock()  # waiting on it is a sleep that no test can patch
@@ -87,10 +89,11 @@ class Limit:
                 for test, deadline in self.deadlines.items():
                     if deadline.passed():
                         self.overrun(test)
-                self.wind_up()
+                if self.deadlines:
+                    self.wind_up()
 
     def wind_up(self) -> None:
         """A loop in C can keep the watching thread from running. SIGPROF then ends the process."""
         if hasattr(signal, "setitimer"):
-            seconds = min(self.seconds + 1, 1e6) if self.deadlines else 0
-            signal.setitimer(signal.ITIMER_PROF, seconds)
+            seconds = min((limit.seconds + 1 for limit in self.deadlines.values()), default=0)
+            signal.setitimer(signal.ITIMER_PROF, min(seconds, 1e6))

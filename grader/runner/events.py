@@ -4,8 +4,8 @@ An event is a kind, a test and a text. Besides the outcomes, these kinds are sen
 
     started         a process of tests began; the text is its version of Python
     finished        it reached its end
-    running, ran    a test began and ended; the text of the first is UNCOUNTED or empty
-    hung            that test went past its time limit, so the process ends
+    running, ran    a test or step began and ended; the first's text is STEP, UNCOUNTED or empty
+    hung            it went past its time limit, so the process ends
     early pass      it passed, which counts only if time runs out before the report is written
     unloaded        an import failed, so a forgiving one might let more tests run
     unjudged        the task or the host is to blame
@@ -13,6 +13,9 @@ An event is a kind, a test and a text. Besides the outcomes, these kinds are sen
     looked          an object was compared once more than the test asked for
     tripped         the text says how the test was tampered with
     shared          the candidate ran in the process of another test runner
+
+A step is code that several tests need: a shared fixture, or a statement at a module's top level.
+If one ends a process, it raises an exception in the next, and so costs only those tests.
 """
 
 from __future__ import annotations
@@ -22,16 +25,20 @@ import os
 import re
 import sys
 from os import _exit, getpid  # bound now, since a test may put mocks in their place
-from typing import Mapping, NamedTuple, NoReturn, Sequence
+from typing import Any, Callable, Mapping, NamedTuple, NoReturn, Sequence
 
-from .deadlines import Limit
+from .deadlines import Limits
+
+__unittest = True  # unittest and pytest leave this module's frames out of a traceback
 
 FIELD, END = "\x1f", "\0"
 # A test is announced as missing. Of two outcomes, the later one in this list holds.
 OUTCOMES = ["missing", "passed", "skipped", "failed", "error"]
-UNCOUNTED = "uncounted"
+UNCOUNTED, STEP = "uncounted", "step"
 LOAD, WHOLE_RUN = "load", "(the test command)"  # the ids of failures outside any test
 SUITE = "_acceptance_suite"  # the name of the suite's module
+TOOLS = "FACTORY_TOOLS"  # the variable that names the folder with a command's orders and events
+WATCH = "FACTORY_WATCH"  # it is set until a test runner has started, whose tests may start others
 LONG, SHORT, ALL_MESSAGES = 8000, 200, 2_000_000  # characters
 
 
@@ -42,7 +49,8 @@ class Orders(NamedTuple):
     launcher: Sequence[str] = ()  # the command prefix for the second process
     second_look: bool = True
     test_seconds: float | None = None
-    stopped: Sequence[str] = ()  # tests that ended an earlier process, and are left out
+    step_seconds: float | None = None
+    stopped: Mapping[str, str] = {}  # the tests and steps that ended an earlier process, and how
     forgive: str = ""  # what a failed import may spare: nothing, "names", or "modules" too
     added: Sequence[str] = ()  # the modules' files that the candidate alone has
     expected: Sequence[str] = ()  # the task's top-level modules, as in "calc" or "src/shop"
@@ -94,7 +102,10 @@ class TestProcess:
         self.obey(Orders())
         self.test = ""  # the one that is running
         self.owner: int | None = None
-        self.limit: Limit | None = None
+        self.steps: set[str] = set()  # and those that are
+        # Nothing raised into a test is sure to stop it, so the whole process ends instead.
+        self.limits = Limits(lambda test: self.leave("hung", test))
+        self.keeps_time = False  # the suite's process does, for a test command too
         self.said = 0  # characters
         self.has_command = False  # whether another test runner has reported through this one
 
@@ -110,6 +121,7 @@ class TestProcess:
         mode = "wb" if isinstance(channel, int) else "ab"  # Windows cannot append to a pipe
         self.channel = open(channel, mode, buffering=0)  # noqa: SIM115 - open until the end
         self.owner = getpid()
+        self.keeps_time = isinstance(channel, int)
 
     def is_source(self, path: object) -> bool:
         """Whether this is a file of the work under test."""
@@ -135,23 +147,33 @@ class TestProcess:
     def announce(self) -> None:
         self.send("started", text=".".join(map(str, sys.version_info[:3])))
 
-    def limit_tests(self) -> None:
-        """Nothing raised into a test is sure to stop it, so the whole process ends instead."""
-        if self.orders.test_seconds:
-            self.limit = Limit(self.orders.test_seconds, lambda test: self.leave("hung", test))
+    def begin(self, name: str, kind: str = "") -> None:
+        """A test, which may be UNCOUNTED, or a STEP."""
+        if kind != STEP:
+            self.test = name
+        elif name in self.orders.stopped:
+            raise RuntimeError(f"{name}: {self.orders.stopped[name]}")
+        else:
+            self.steps.add(name)
+        self.send("running", name, kind)
+        seconds = self.orders.step_seconds if kind == STEP else self.orders.test_seconds
+        if seconds and self.keeps_time:
+            self.limits.start(name, seconds)
 
-    def begin(self, test: str, counts: bool = True) -> None:
-        self.test = test
-        self.send("running", test, "" if counts else UNCOUNTED)
-        if self.limit:
-            self.limit.start(test)
+    def end(self, name: str, error: object = None) -> None:
+        self.leave_if_forked(error)
+        if name not in self.steps:
+            self.test = ""
+        self.steps.discard(name)
+        self.limits.stop(name)
+        self.send("ran", name)
 
-    def end(self, test: str) -> None:
-        self.leave_if_forked()
-        self.test = ""
-        if self.limit:
-            self.limit.stop(test)
-        self.send("ran", test)
+    def take_step(self, name: str, function: Callable[[], Any]) -> Any:
+        self.begin(name, STEP)
+        try:
+            return function()
+        finally:
+            self.end(name, sys.exc_info()[1])
 
     def leave(self, kind: str = "", test: str = "", text: str = "", status: int = 0) -> NoReturn:
         """At once: a thread that was left running must not spoil a finished suite."""

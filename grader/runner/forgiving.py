@@ -2,25 +2,25 @@
 
 In a test file, a name that cannot be imported or worked out fails only the tests that use it.
 Where modules are forgiven too, so does one that the work cannot import, and a module of the
-work's that stops midway keeps what it has defined.
+work's that stops midway keeps what it has defined. Each statement at a top level is a step.
 """
 
 from __future__ import annotations
 
 import ast
 import copy
-import signal
 import sys
-from contextlib import suppress
+from os import getpid
 from types import CodeType
 from typing import NoReturn
 
-from .events import RUN, SUITE
+from .events import RUN, STEP, SUITE, in_workspace
 from .nodes import FUNCTIONS, bound_names, call, import_helper, preamble, statements
 
 __unittest = True  # unittest and pytest leave this module's frames out of a traceback
 
-PATIENCE = 5  # seconds for a module's top level, where tests have no limit
+PROCESS = getpid()
+IMPORTS = (ast.Import, ast.ImportFrom)
 USES = "call getitem iter len bool eq ne lt le gt ge contains enter instancecheck mro_entries str"
 
 
@@ -81,47 +81,60 @@ def require(*names: str) -> None:
 class Stopping:
     """Around a whole module of the work's, which may wait for input, exit, or loop for ever."""
 
-    depth = 0
-
     def __enter__(self) -> None:
         self.is_program = sys._getframe(1).f_globals.get("__name__") == "__main__"
-        Stopping.depth += 1
-        self.wind_up()
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> bool:
-        Stopping.depth -= 1
-        self.wind_up()
         RUN.leave_if_forked(error)
         return not self.is_program  # a test that runs it wants to know how it ended
 
-    def wind_up(self) -> None:
-        """Again and again, until it gets past the bare `except` of a loop that retries."""
-        seconds = (RUN.orders.test_seconds or PATIENCE) if Stopping.depth else 0
-        with suppress(AttributeError, ValueError):  # on Windows, or in a thread
-            signal.signal(signal.SIGALRM, self.interrupt)
-            signal.setitimer(signal.ITIMER_REAL, seconds, 0.001)
 
-    def interrupt(self, number: int, frame: object) -> None:
-        if Stopping.depth and getattr(frame, "f_globals", None) is not globals():
-            raise SystemExit("its top level took too long")
+class Statement:
+    """Around one at a module's top level. A program's depend on its input, and so are no steps."""
+
+    def __enter__(self) -> None:
+        frame = sys._getframe(1)
+        self.place = f"line {frame.f_lineno} of {in_workspace(frame.f_code.co_filename) or SUITE}"
+        self.is_step = frame.f_globals.get("__name__") != "__main__"
+        self.tell(True)
+
+    def __exit__(self, *error: object) -> None:
+        self.tell(False)
+
+    def tell(self, is_starting: bool) -> None:
+        if self.is_step and getpid() == PROCESS:
+            note_statement(self.place, is_starting)
+
+
+def note_statement(place: str, is_starting: bool) -> None:
+    """Within a test, the test answers for it. A second process calls the suite's copy of this."""
+    step = f"the top level, at {place}"
+    if not RUN.test:
+        RUN.begin(step, STEP) if is_starting else RUN.end(step)
 
 
 def within(context: ast.expr, body: list[ast.stmt]) -> ast.stmt:
     return ast.copy_location(ast.With([ast.withitem(context, None)], body), body[0])
 
 
+def stepped(node: ast.stmt) -> ast.stmt:
+    """An import is no step: the statements of what it imports are."""
+    is_passive = isinstance(node, (*IMPORTS, *FUNCTIONS))
+    return node if is_passive else within(call(Statement, node), [node])
+
+
 def spared(node: ast.stmt) -> list[ast.stmt]:
     """An import is split up, so that each name fails by itself."""
     parts = [node]
-    if isinstance(node, (ast.Import, ast.ImportFrom)):
+    if isinstance(node, IMPORTS):
         parts = []
         for alias in node.names:
             parts.append(single := copy.copy(node))
             single.names = [alias]
     return [
-        within(call(Sparing, part, *map(ast.Constant, bound_names(part))), [part])
+        within(call(Sparing, part, *map(ast.Constant, bound_names(part))), [stepped(part)])
         if bound_names(part)
-        else part
+        else stepped(part)
         for part in parts
     ]
 
@@ -136,18 +149,20 @@ def spare_tests(module: ast.Module) -> None:
             node.body.insert(0, ast.copy_location(check, first))
     start = preamble(module)
     module.body[start:] = [part for node in module.body[start:] for part in spared(node)]
-    import_helper(module, Sparing)
-    import_helper(module, require)
+    for helper in (Sparing, Statement, require):
+        import_helper(module, helper)
 
 
 def compile_source(source: bytes, path: str) -> CodeType:
     module = ast.parse(source, path)
     start = preamble(module)
+    is_forgiven = RUN.orders.forgive == "modules"
     body: list[ast.stmt] = []
     for node in module.body[start:]:
-        body += spared(node) if isinstance(node, (ast.Import, ast.ImportFrom)) else [node]
-    if body:
-        module.body[start:] = [within(call(Stopping, body[0]), body)]
-    import_helper(module, Sparing)
-    import_helper(module, Stopping)
+        body += spared(node) if is_forgiven and isinstance(node, IMPORTS) else [stepped(node)]
+    if body and is_forgiven:
+        body = [within(call(Stopping, body[0]), body)]
+    module.body[start:] = body
+    for helper in (Sparing, Statement, Stopping):
+        import_helper(module, helper)
     return compile(module, path, "exec", dont_inherit=True)

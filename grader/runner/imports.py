@@ -169,7 +169,7 @@ def watch_compiling() -> None:
             from . import rewriting
 
             return rewriting.compile_tests(data, path)
-        if RUN.orders.forgive == "modules" and RUN.is_source(path):
+        if RUN.orders.forgive and RUN.is_source(path):
             from . import forgiving
 
             return forgiving.compile_source(data, path)

@@ -12,7 +12,7 @@ const TOOLS = join(__dirname, "..");
 const CHECKERS = ["node:assert", "node:assert/strict", "assert", "node:test"];
 const GRACE_MILLISECONDS = 1000;
 const orders = require(join(TOOLS, "orders.json"));
-const [excluded, stopped] = [new Set(orders.excluded), new Set(orders.stopped)];
+const [excluded, stopped] = [new Set(orders.excluded), new Set(Object.keys(orders.stopped))];
 const tests = []; // the first is the root, which holds all others
 
 function send(kind, test = "", text = "") {

@@ -6,13 +6,14 @@ import ast
 import os
 import sys
 import threading
+from functools import partial
 from typing import Any, Generator  # Any is for pytest's objects, whose types differ by version
 
 import pytest
 from _pytest.assertion.rewrite import AssertionRewriter
 
-from . import command, rewriting, tripwires
-from .events import ALL_MESSAGES, RUN, SHORT, spell
+from . import rewriting, tripwires
+from .events import ALL_MESSAGES, RUN, SHORT, STEP, UNCOUNTED, WATCH, spell
 from .pytest_decoys import PytestDecoys
 from .reporting import note_failed_import
 
@@ -69,7 +70,7 @@ class Plugin:
         config = session.config
         self.is_worker = hasattr(config, "workerinput")  # of xdist, whose controller reports
         if self.is_worker or getattr(config.option, "dist", "no") == "no":
-            os.environ.pop(command.WATCH, None)
+            os.environ.pop(WATCH, None)
         if coverage := config.pluginmanager.get_plugin("_cov"):
             coverage.options.cov_fail_under = 0  # that floor is no test
 
@@ -102,7 +103,8 @@ class Plugin:
     @pytest.hookimpl(hookwrapper=True)
     def pytest_runtest_protocol(self, item: Any) -> Wrapper:
         test = spell(item.nodeid, RUN.orders)
-        RUN.begin(test, counts(item.nodeid) and item.name not in self.decoys.names)
+        is_counted = counts(item.nodeid) and item.name not in self.decoys.names
+        RUN.begin(test, "" if is_counted else UNCOUNTED)
         self.was_called = False
         outcome = yield
         RUN.leave_if_forked()
@@ -117,6 +119,27 @@ class Plugin:
     def pytest_runtest_setup(self, item: Any) -> None:
         if spell(item.nodeid, RUN.orders) in self.stopped:
             pytest.fail("it ended an earlier run", pytrace=False)
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_fixture_setup(self, fixturedef: Any, request: Any) -> Wrapper:
+        """A fixture that several tests share is a step, and so is its teardown."""
+        is_forked = RUN.owner != os.getpid()
+        if request.scope == "function" or is_forked or RUN.test in RUN.excluded:
+            yield
+            return
+        name = f"{request.node.nodeid}::{fixturedef.argname}[{request.param_index}]"
+        step, function = f"the fixture {spell(name, RUN.orders)}", fixturedef.func
+        if step in self.stopped:  # raised from within, so that pytest keeps its books
+            fixturedef.func = lambda *_, **__: RUN.begin(step, STEP)
+            yield
+            fixturedef.func = function
+            return
+        before = len(fixturedef._finalizers)
+        RUN.begin(step, STEP)
+        yield
+        RUN.end(step)
+        teardown = partial(partial, RUN.take_step, f"the teardown of {step}")
+        fixturedef._finalizers[before:] = map(teardown, fixturedef._finalizers[before:])
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_runtest_call(self, item: Any) -> Wrapper:

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import sys
 import unittest
+from functools import partial
 from types import ModuleType, TracebackType
-from typing import Any, Iterator
+from typing import Any, Callable, Iterator
 from unittest import BaseTestSuite, TestCase, TestSuite
 
 from . import tripwires
-from .events import RUN, SUITE, in_workspace, spell
+from .events import RUN, SUITE, UNCOUNTED, in_workspace, spell
 
 __unittest = True  # unittest leaves this module's frames out of a traceback
 
@@ -63,6 +64,7 @@ class Reporter(unittest.TestResult):
                 self.note("missing", test)
         if RUN.orders.stopped:
             leave_out(suite, set(RUN.orders.stopped))
+        watch_fixtures({type(test) for test in flatten(suite)})
 
     def note(self, outcome: str, test: TestCase, text: str = "") -> None:
         RUN.leave_if_forked()
@@ -84,7 +86,8 @@ class Reporter(unittest.TestResult):
 
     def startTest(self, test: TestCase) -> None:
         super().startTest(test)
-        RUN.begin(name_of(test), counts(test) and type(test) is not self.decoys)
+        is_counted = counts(test) and type(test) is not self.decoys
+        RUN.begin(name_of(test), "" if is_counted else UNCOUNTED)
 
     def stopTest(self, test: TestCase) -> None:
         super().stopTest(test)
@@ -119,6 +122,40 @@ class Reporter(unittest.TestResult):
         if err:
             outcome = "failed" if isinstance(err[1], AssertionError) else "error"
             self.note_exception(outcome, subtest, err)
+
+
+def watch_fixtures(classes: set[type[TestCase]]) -> None:
+    """Each becomes a step, by the name that unittest gives its failure."""
+    for cls in classes:
+        for name in ("setUpClass", "tearDownClass"):
+            home = next(base for base in cls.__mro__ if name in vars(base))
+            if home is not TestCase:
+                setattr(cls, name, class_fixture(cls, name, vars(home)[name]))
+    for module in {cls.__module__ for cls in classes}:
+        for name in ("setUpModule", "tearDownModule"):
+            if fixture := getattr(sys.modules.get(module), name, None):
+                step = partial(run_fixture, f"{name} ({module})", fixture)
+                setattr(sys.modules[module], name, step)
+
+
+def class_fixture(owner: type, name: str, original: Any) -> object:
+    def fixture(cls: type) -> None:
+        bound = original.__get__(None, cls) if hasattr(original, "__get__") else original
+        if cls is owner:
+            run_fixture(f"{name} ({cls.__module__}.{cls.__qualname__})", bound)
+        else:  # within the step of a subclass
+            bound()
+
+    return classmethod(fixture)
+
+
+def run_fixture(name: str, fixture: Callable[[], object]) -> None:
+    try:
+        RUN.take_step(name, fixture)
+    except BaseException as error:
+        if isinstance(error, Exception) or type(error).__name__ == "CannotJudge":
+            raise
+        raise RuntimeError(f"it raised {error!r}") from error  # or unittest would stop altogether
 
 
 def note_failed_import(traceback: TracebackType | None) -> None:

@@ -17,7 +17,6 @@ def main() -> None:
     orders = orders._replace(workspace=os.getcwd(), test_files=[suite])
     RUN.open(os.dup(1), orders)
     os.dup2(2, 1)
-    RUN.limit_tests()
     sys.path[:] = [entry for entry in sys.path if os.path.abspath(entry) != private]
     link_node_modules()
 

@@ -9,7 +9,7 @@ import ast
 import os
 import sys
 import unittest
-from types import FrameType, FunctionType, ModuleType
+from types import FunctionType, ModuleType
 
 from . import equality
 from .events import RUN
@@ -140,7 +140,7 @@ def watch_reading(event: str, arguments: tuple[object, ...]) -> None:
     path = arguments[0] if event == "open" else None
     if type(path) is not str or path[-3:] != ".py" or os.path.abspath(path) not in RUN.test_files:
         return
-    frame: FrameType | None = sys._getframe(1)
+    frame = sys._getframe().f_back  # there is none where Python opens the script that it is to run
     while frame and str(frame.f_globals.get("__name__")).partition(".")[0] in OPENERS:
         frame = frame.f_back
     if frame and RUN.is_source(frame.f_code.co_filename):

@@ -8,9 +8,8 @@ import sys
 import unittest
 from typing import Any
 
-from .command import WATCH
 from .decoys import Decoys
-from .events import RUN
+from .events import RUN, WATCH
 from .reporting import Loader, Reporter
 
 

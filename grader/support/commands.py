@@ -19,13 +19,13 @@ from _runner.deadlines import TICK
 from support import CannotJudge
 
 Command = Union[str, Sequence[str]]
-REPORT, TOOLS = "{report}", "{tools}"
-MAX_OUTPUT = 8_000_000
+REPORT = "{report}"
+MAX_OUTPUT, MAX_COMPLAINTS = 8_000_000, 160_000_000  # bytes, on stdout and on stderr
+FLOOD = "it printed more than 160 MB on stderr, and was stopped"
 SHELL_WORDS = "cd export set unset exit exec if then else elif fi for do done while source . ! { }"
 # An excluded test or a file that cannot be imported must not stop the others.
 PYTEST = ["--continue-on-collection-errors", "--maxfail=0", "--rootdir=."]
 NODE = ["--test-reporter=junit", f"--test-reporter-destination={REPORT}"]
-PRELOAD = os.path.join(TOOLS, "_runner", "node_preload.cjs")
 
 
 def parse(command: Command, venv: str = "") -> list[str]:
@@ -110,25 +110,16 @@ def runner_of(words: Sequence[str]) -> str:
 def sends_events(words: Sequence[str]) -> bool:
     """Whether the outcomes will come as events, so that no report is needed."""
     runner = runner_of(words)
-    if runner == "pytest":
-        return ("env", "-i") not in zip(words, words[1:])
-    return runner == "unittest" and not any(REPORT in word for word in words)
+    has_report = any(REPORT in word for word in words)
+    return runner == "pytest" or (runner == "unittest" and not has_report)
 
 
 def with_report(words: list[str]) -> list[str]:
     """Make a known runner tell its outcomes."""
     runner = runner_of(words)
-    if runner in ("pytest", "unittest") and "-m" in words:
-        # These would keep Python from finding the runner's files. The import guard does their job.
-        at = words.index("-m")
-        words = [*(word for word in words[:at] if word not in ("-I", "-E")), *words[at:]]
-    if runner == "node":  # besides NODE_OPTIONS, which the command may set for itself
-        at = words.index("--test")
-        words = [*words[:at], "--require", PRELOAD, *words[at:]]
     if runner == "pytest":
         end = words.index("--") if "--" in words else len(words)
-        report = [] if sends_events(words) else [f"--junitxml={REPORT}"]
-        return [*words[:end], *report, *PYTEST, *words[end:]]
+        return [*words[:end], *PYTEST, *words[end:]]
     if any(REPORT in word for word in words):
         return words
     if runner == "unittest":
@@ -170,17 +161,20 @@ def execute(
             return 127, b"", str(error)
         waiter = threading.Thread(target=process.wait)  # Popen.wait(timeout) would poll, and lag
         waiter.start()
+        is_flooding = False
         while waiter.is_alive():
             waiter.join(TICK)
             meanwhile()
             printed, complained = (os.fstat(file.fileno()).st_size for file in (out, err))
-            if given is not None and (printed > MAX_OUTPUT or complained > 20 * MAX_OUTPUT):
+            if given is not None and (printed > MAX_OUTPUT or complained > MAX_COMPLAINTS):
                 process.kill()
+                is_flooding = complained > MAX_COMPLAINTS
         meanwhile()  # the command may have ended during the last call, or before the first
         for file, size in ((out, MAX_OUTPUT + 1), (err, 4000)):
             length = file.seek(0, os.SEEK_END)
             file.seek(max(0, length - size))
-        return process.returncode, out.read(), err.read().decode(errors="replace")
+        complaints = FLOOD if is_flooding else err.read().decode(errors="replace")
+        return process.returncode, out.read(), complaints
 
 
 def python_path(folder: str) -> str:

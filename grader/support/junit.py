@@ -26,6 +26,8 @@ from support.staging import Aftermath, Staging
 
 __unittest = True  # unittest leaves this module's frames out of a failure's traceback
 
+TESTS_FAILED = (1, 100)  # how runners exit when tests fail; the second is nextest's
+
 
 def suite(command: Command, **options: Any) -> Callable[..., unittest.TestSuite]:
     """A `load_tests` function that reports the cases of `run` beside the suite's own tests."""
@@ -77,7 +79,7 @@ def run(
     present = sorted(set(everything).difference(aside))
     own = {*contents, *files.select(present, keep)}
     orders = RUN.orders._replace(
-        stopped=RUN.orders.stopped if _role == "suite" else (),
+        stopped=RUN.orders.stopped if _role == "suite" else {},
         test_files=[name for name in own if name.endswith(".py")],
         roots=files.strings(roots),
         modules=files.strings(modules),
@@ -152,16 +154,17 @@ def read_reports(
     reported = {case.id for case in found}
     sent = [case for case in listener.cases() if case.has_failed]
     found += [case for case in sent if case.id in reported]
-    fault = ""
-    if not any(case.has_failed for case in found):  # exit 0 proves nothing, but another does
-        if sent:
-            fault = f"the report leaves out that {sent[0].id} failed: {sent[0].text}"
-        elif status:
-            fault = f"the command exited with status {status}"
-    fault = fault or listener.fault(0)
     excluded = set(orders.excluded)
-    counted = (case for case in found if case.file not in foreign and case.id not in excluded)
-    return junitxml.merge(counted), fault
+    counted = [case for case in found if case.file not in foreign and case.id not in excluded]
+    has_failures = any(case.has_failed for case in found)
+    # Where pytest's plug-in ran, a test that does not count has not set the status.
+    is_excused = has_failures and status in TESTS_FAILED and not listener.has_started
+    fault = ""
+    if sent and not has_failures:
+        fault = f"the report leaves out that {sent[0].id} failed: {sent[0].text}"
+    elif status and not is_excused and not any(case.has_failed for case in counted):
+        fault = f"the command exited with status {status}, although no test that counts failed"
+    return junitxml.merge(counted), fault or listener.fault(0)
 
 
 def known_files(own: set[str], foreign: Sequence[str]) -> list[str]:

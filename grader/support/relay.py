@@ -5,7 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 
 from _runner import events
-from _runner.events import END, OUTCOMES, RUN, UNCOUNTED, WHOLE_RUN, Event
+from _runner.events import END, OUTCOMES, RUN, STEP, WHOLE_RUN, Event
 from support import junitxml
 from support.junitxml import Case
 
@@ -46,10 +46,10 @@ class Relay:
         elif kind == "finished":
             self.has_finished = True
         elif kind == "running":
-            self.has_tested = True
+            self.has_tested |= text != STEP
             self.running.add(test)
             if self.is_suite:
-                RUN.begin(test, text != UNCOUNTED)
+                RUN.begin(test, text)
         elif kind == "ran":
             self.running.discard(test)
             if self.is_suite:

@@ -15,8 +15,8 @@ from pathlib import Path
 from typing import TypedDict
 
 from _runner.paths import folders
-from support import conventions, files
-from support.commands import PRELOAD, REPORT, TOOLS, execute, python_path
+from support import conventions, files, wiring
+from support.commands import REPORT, execute, runner_of
 
 LARGEST_REPORT = 100_000_000  # bytes
 IMPORT = re.compile(rb"(?m)^[ \t]*(?:from|import) (?:[^(\n]*\([^)]*|.*)")  # with its brackets
@@ -166,7 +166,7 @@ def run_commands(
     job: Staging, tools: str, outcome: Aftermath, hear: Callable[[bytes], None]
 ) -> None:
     root = outcome["root"]
-    env = {"PYTHONPATH": python_path(tools), "FACTORY_TOOLS": tools, "PWD": root}
+    env = {**wiring.guarding(tools), "PWD": root}
     env["PATH"] = os.pathsep.join([*job["path"], *os.get_exec_path()])
 
     def succeeds(words: list[str], meanwhile: Callable[[], None] = lambda: None) -> bool:
@@ -185,16 +185,17 @@ def run_commands(
         pattern = os.path.join(glob.escape(root), job["report"])
     for stale in reports(pattern):  # Gradle and nextest leave the last one after a compile error
         os.remove(stale)
-    preload = json.dumps(PRELOAD.replace(TOOLS, tools), ensure_ascii=False)
-    env["NODE_OPTIONS"] = f"--require {preload} {os.environ.get('NODE_OPTIONS', '')}"
-    env["FACTORY_WATCH"] = "1"
+    env.update(wiring.watching(tools))
+    command = wiring.wire_command(job["command"], tools)
+    if not runner_of(command):
+        wiring.wire_scripts(command, tools, root, sorted({*job["present"], *job["hidden"]}))
     with open(os.path.join(tools, "events"), "rb", buffering=0) as events:
 
         def listen() -> None:
             events.seek(0, os.SEEK_CUR)  # some C libraries read nothing more after an end of file
             hear(events.read(LARGEST_REPORT) or b"")
 
-        succeeds(filled_in(job["command"], report, tools, root), listen)
+        succeeds(filled_in(command, report, root), listen)
 
     for path in reports(pattern):
         if os.path.getsize(path) > LARGEST_REPORT:
@@ -202,15 +203,9 @@ def run_commands(
         outcome["reports"].append(Path(path).read_bytes())
 
 
-def filled_in(command: list[str], report: str, tools: str, root: str) -> list[str]:
+def filled_in(command: list[str], report: str, root: str) -> list[str]:
     place = shlex.quote(report) if command[:2] == ["sh", "-c"] else report
-    words = []
-    for word in command:
-        word = word.replace(REPORT, place).replace(TOOLS, tools)
-        # A command's own PYTHONPATH must not switch the import guard off.
-        word = word.replace("PYTHONPATH=", f"PYTHONPATH={python_path(tools)}{os.pathsep}")
-        words += expand(word, root)
-    return words
+    return [part for word in command for part in expand(word.replace(REPORT, place), root)]
 
 
 def expand(word: str, folder: str) -> list[str]:

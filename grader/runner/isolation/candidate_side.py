@@ -86,8 +86,14 @@ def star(module: Any) -> list[str]:
     return list(getattr(module, "__all__", [name for name in vars(module) if name[:1] != "_"]))
 
 
+def follow_statements(note: Callable[[str, bool], None]) -> None:
+    from .. import forgiving
+
+    vars(forgiving).update(note_statement=note)
+
+
 COMMANDS: dict[str, Callable[..., Any]] = {"arrange": arrange, "find": find, "import": load}
-COMMANDS.update({"reload": importlib.reload, "star": star})
+COMMANDS.update({"reload": importlib.reload, "star": star, "follow": follow_statements})
 
 
 def stage(peer: Peer, steps: Any, home: tuple[str, str], places: Any, args: Any) -> Any:

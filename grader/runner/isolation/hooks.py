@@ -64,6 +64,10 @@ def serve_imports(peer: Peer) -> None:
         if PathFinder.find_spec(name, [at for at in sys.path if "-packages" not in at]):
             NAMESAKES.add(name, for_tests=True)
     sys.meta_path.insert(0, Importer(peer))
+    if RUN.orders.forgive:
+        from ..forgiving import note_statement
+
+        peer.ask("follow", note_statement)
 
 
 def star_names(offered: Any, namespace: dict[str, Any]) -> list[str]:

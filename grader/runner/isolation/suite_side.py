@@ -9,9 +9,9 @@ from enum import EnumMeta
 from types import GeneratorType
 from typing import Any
 
-from ..events import SUITE
+from ..events import RUN, SUITE
 from . import errors, hooks
-from .channel import GONE, USE_A_SCENARIO
+from .channel import GONE, USE_A_SCENARIO, IsolationError
 from .classes import is_suite
 from .handles import SPECIALS, dunders
 from .peer import Peer
@@ -37,6 +37,11 @@ class SuiteSide(Peer):
             super().ask("arrange", before, now)
             self.shared = self.surroundings()  # not `now`, which the answer may have changed
         return super().ask(name, *args, **kwargs)
+
+    def fault(self, text: str) -> IsolationError:
+        if self.channel.broken and RUN.steps:
+            RUN.leave(status=1)  # the tests that do not need this step get a new second process
+        return super().fault(text)
 
     def surroundings(self) -> dict[str, Any]:
         """What a suite sets up for the code under test without passing it."""

@@ -219,10 +219,11 @@ class Faults(GuardCase):
 
     def test_a_fault_outside_any_test_is_not_lost(self):
         fault = "swallow('os._exit(0)')"
-        for extra in (f"{fault}\n", f"def tearDownModule(): {fault}\n"):
-            with self.subTest(extra):
-                check = self.check(["pass"], extra)
-                self.assertEqual(check["tests"], {"T.test_00": "passed", "isolation": "error"})
+        places = {"isolation": "", "tearDownModule (_acceptance_suite)": "def tearDownModule(): "}
+        for name, place in places.items():
+            with self.subTest(name):
+                check = self.check(["pass"], f"{place}{fault}\n")
+                self.assertEqual(check["tests"], {"T.test_00": "passed", name: "error"})
 
     def test_a_failure_shows_the_candidates_traceback(self):
         candidate = CANDIDATE + "def broken():\n    return {}['key']\n"

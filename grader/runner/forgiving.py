@@ -19,7 +19,6 @@ from .nodes import FUNCTIONS, bound_names, call, import_helper, preamble, statem
 
 __unittest = True  # unittest and pytest leave this module's frames out of a traceback
 
-PROCESS = getpid()
 IMPORTS = (ast.Import, ast.ImportFrom)
 USES = "call getitem iter len bool eq ne lt le gt ge contains enter instancecheck mro_entries str"
 
@@ -96,21 +95,23 @@ class Statement:
         frame = sys._getframe(1)
         self.place = f"line {frame.f_lineno} of {in_workspace(frame.f_code.co_filename) or SUITE}"
         self.is_step = frame.f_globals.get("__name__") != "__main__"
-        self.tell(True)
+        if self.is_step:
+            note_statement(self.place, True)
 
     def __exit__(self, *error: object) -> None:
-        self.tell(False)
-
-    def tell(self, is_starting: bool) -> None:
-        if self.is_step and getpid() == PROCESS:
-            note_statement(self.place, is_starting)
+        if self.is_step:
+            note_statement(self.place, False)
 
 
 def note_statement(place: str, is_starting: bool) -> None:
     """Within a test, the test answers for it. A second process calls the suite's copy of this."""
     step = f"the top level, at {place}"
-    if not RUN.test:
-        RUN.begin(step, STEP) if is_starting else RUN.end(step)
+    if RUN.test or RUN.owner != getpid():
+        return
+    if is_starting:
+        RUN.begin(step, STEP)
+    else:
+        RUN.end(step)
 
 
 def within(context: ast.expr, body: list[ast.stmt]) -> ast.stmt:

@@ -34,7 +34,10 @@ STAGES = {  # what the processes of each kind of run import, before any of the t
         "_runner.isolation.candidate_side",
         f"{RUNNER} _runner.isolation.launch _runner.isolation.suite_side",
     ],
-    "pytest": [f"{RUNNER} support.junit", "runpy pytest _pytest.config pdb _runner.pytest_plugin"],
+    "pytest": [
+        f"{RUNNER} support.junit",
+        "runpy pytest _pytest.config pdb _runner.command _runner.pytest_plugin",
+    ],
 }
 
 

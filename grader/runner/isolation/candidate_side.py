@@ -89,7 +89,8 @@ def star(module: Any) -> list[str]:
 def follow_statements(note: Callable[[str, bool], None]) -> None:
     from .. import forgiving
 
-    vars(forgiving).update(note_statement=note)
+    process = os.getpid()  # a child of this one has no connection
+    forgiving.note_statement = lambda *told: note(*told) if os.getpid() == process else None
 
 
 COMMANDS: dict[str, Callable[..., Any]] = {"arrange": arrange, "find": find, "import": load}

@@ -241,6 +241,7 @@ class Files(DownloadCase):
             ({**DONE, "words/count-1.py": "2"}, "could be words/count.py"),
             ({**under("v1", DONE), "v2/words/count.py": "2"}, "both v1/ and v2/"),
             ({"homework.py": WORK}, "could be words/café.py or words/count.py"),
+            ({**STARTER, "words/mine.py": WORK}, "or words/count.py"),
             ({"work.rar": "Rar!"}, "not work.rar"),
             ({"count.ipynb": "{}"}, "no file to grade"),
             ({**STARTER, "count.ipynb": "{}", "README.md": "See my notebook."}, "no file to grade"),

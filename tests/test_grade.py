@@ -284,7 +284,7 @@ class Kept(TaskSetCase):
         self.assertEqual(self.run_grade(*command).returncode, 2)
         run = self.root / "out/ann_5"
         self.assertIn("a folder named ann_5", receipts.read(run).error)
-        self.run_grade("double", write(self.tmp / "ann_5", {SOURCE: RIGHT}))
+        self.run_grade("double", write(self.tmp / "ann_5", {"maths-1.py": RIGHT}))
         self.assertEqual(self.run_grade(*command).returncode, 0)
         self.assertEqual((receipts.read(run).names, receipts.read(run).ids), (["ann"], ["5"]))
 

@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from factorykit.base.core import Task, trees
 from factorykit.base.files import safe_name
+from factorykit.runs import receipts
 from factorykit.runs.receipts import Receipt
 from factorykit.submissions import naming, patches, predictions, reading
 from factorykit.submissions.candidates import Reading
@@ -35,17 +36,27 @@ def receipt_for(task: Task, source: object) -> Receipt:
 
 
 def named(
-    paths: list[Path], places: Places, whole: bool, names: naming.RunNames
+    paths: list[Path], places: Places, whole: bool, names: naming.RunNames, out: Path
 ) -> Iterator[Submission]:
     for path, person in zip(paths, naming.for_paths(paths)):
         name = names.unique(naming.for_run(person), path)
         receipt = replace(receipt_for(places.task, path), names=[naming.composed(person or name)])
         if os.path.lexists(path):
-            read = partial(reading.read_named, path, places, whole)
+            read = partial(read_named, path, places, whole, out / name)
             yield Submission(name, receipt, places.task, read, is_named=True)
         else:
             error = ValueError(f"{path} is not a folder, a zip or a patch: no such file")
             yield Submission(name, error=error)
+
+
+def read_named(path: Path, places: Places, whole: bool, run: Path) -> Reading:
+    """A teacher who picks a file out of someone's upload need not rename it."""
+    found, receipt = reading.read_named(path, places, whole), receipts.read(run)
+    arrivals = receipt.arrivals if receipt else []
+    was_uploaded = any(each["upload"] or each.get("named") is False for each in arrivals)
+    if was_uploaded and path.is_dir() and places.sources.isdisjoint(found.change):
+        return reading.read_person(Person(run.name, str(path), uploads=[("", path)]), places, whole)
+    return found
 
 
 def downloaded(

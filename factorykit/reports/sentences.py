@@ -126,8 +126,9 @@ def submissions(classes: list[Pool]) -> Iterator[str]:
     judged = sum(pool.n for pool in classes)
     accepted = sum(pool.accepted for pool in classes)
     mean = sum((pool.mean_score or 0) * pool.n for pool in classes) / judged
+    verb = "was" if 1 in (accepted, judged) else "were"
     yield (
-        f"{accepted:,} of {plural(judged, 'submission')} {'was' if accepted == 1 else 'were'} "
+        f"{accepted:,} of {plural(judged, 'submission')} {verb} "
         f"accepted, and the mean score is {share(mean)}."
     )
     if left_out := gaps(classes):
@@ -183,7 +184,7 @@ def remedies(rows: list[Row]) -> Iterator[str]:
     if unchecked := sum(row.is_unchecked for row in rows):
         yield (
             f"Not checked for flags: {plural(unchecked, 'accepted run')}. "
-            "Their task's baseline has changed or was not found."
+            "Their task has changed, or it is not found from here."
         )
     judged = (row for row in rows if row.is_measured)
     if waiting := [row.name for row in judged if row.run.receipt and row.run.receipt.error]:

@@ -27,7 +27,9 @@ def printed_tables(report: Summary) -> list[Table]:
     found = [tables.runs("Submissions", report.submissions)]
     if is_alone and not first.planned:
         found.append(first_rows(tables.runs("Attempts", report.attempts), MOST_LOOSE))
-    if not is_alone or first.unit == "task":
+    # The lead gives one condition's rate, but neither its partial credit nor its pass@k.
+    has_more = first.falls_short or first.mean_score != first.rate or [*first.pass_at] != ["1"]
+    if not is_alone or (first.unit == "task" and has_more):
         found.append(tables.rates(pools))
     found.append(first_rows(tables.comparisons(report), MOST_PAIRS))
     found.append(first_rows(tables.flags(report.rows), MOST_FLAGS))

@@ -198,8 +198,9 @@ class Placing:
         for place in sorted(self.worked.keys() | self.places.solved & self.places.wanted):
             name = self.worked.get(place)
             if name is None:
-                for other in (other for other in spare if self.is_named_after(other, place)):
-                    yield f"{other} could be a file of its own, or {place}"
+                for other in filter(self.places.is_code, spare):
+                    if not self.worked or self.is_named_after(other, place):
+                        yield f"{other} could be a file of its own, or {place}"
                 continue
             beside = (at for at in self.files if self.is_work(at) or naming.mentions(at, place))
             if is_backup(name) and any(is_backup(name, other, place) for other in beside):
@@ -215,7 +216,8 @@ class Placing:
         """The changed files that have no place, and that the work does not load."""
         spare = {name for name in self.changed if self.targets[name] not in self.places.all}
         loaded = self.files.keys() - spare
-        spare = {name for name in spare if self.is_work(name) and content(self.files[name])}
+        spare = {name for name in spare if self.is_work(name) and stem(name) != "__init__"}
+        spare = {name for name in spare if content(self.files[name])}
         while spare and loaded:
             asked = set().union(*map(self.asks_for, filter(self.places.is_code, loaded)))
             loaded = {name for name in spare if self.module(name) in asked}
@@ -228,23 +230,25 @@ class Placing:
         return basename(dirname(path)) if self.places.namesakes(path) else stem(path)
 
     def is_named_after(self, name: str, place: str) -> bool:
-        is_code = self.places.is_code(name) and basename(name) != "__init__.py"
-        return is_code and naming.mentions(name, place) and not is_backup(name, place, self.root)
+        is_like = self.places.is_code(name) and naming.mentions(name, place)
+        return is_like and not is_backup(name, place, self.root)
 
     def is_rival(self, other: str, name: str) -> bool:
         """Whether a file that is left over has a claim to the place that `name` took."""
         place = self.targets[name]
         if is_backup(other, name, place) or looks_alike(self.files[other], self.files[name]):
             return False
-        if self.places.is_code(other) and {stem(name), stem(place)} & self.asks_for(other):
+        if not self.places.is_code(other):
+            if stem(other) == stem(name):
+                return False  # a notebook beside its export
+        elif {stem(name), stem(place)} & (self.asks_for(other) - self.asks_for(name)):
             return False  # it tries the work out
         if self.is_named_after(other, place):
             return True
         # A file of any name is a rival if it lies higher up, or if the other's name is a guess.
         is_below = other.startswith(join(dirname(name).removesuffix(dirname(place)), ""))
         is_guess = place not in self.places.namesakes(name) or "copy" in plain(basename(name))
-        is_its_notebook = stem(other) == stem(name)
-        return (is_guess or not is_below) and not is_its_notebook
+        return is_guess or not is_below
 
     def notes(self) -> list[str]:
         found = [f"took {self.root} for the workspace"] if self.root else []

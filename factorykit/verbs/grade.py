@@ -121,7 +121,7 @@ def gather(args: Namespace, open_downloads: ExitStack) -> list[Submission]:
                 tell(f"warning: taken for nobody's work in {path}: {others}")
         if people and not pins.stale(task):
             handouts.remember(task)
-        found += entries.named(args.submissions, places, args.whole, names)
+        found += entries.named(args.submissions, places, args.whole, names, args.out)
         found += entries.downloaded(people, places, args.whole, names)
     if not any(each.read or each.error for each in found):
         raise ValueError(f"{args.predictions} holds no prediction for {args.task}")

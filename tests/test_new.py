@@ -10,6 +10,7 @@ import venv
 from pathlib import Path
 from unittest import mock
 
+from factorykit.checking import fairness
 from factorykit.making import commands, history, ids, trials
 from factorykit.tasks import finding, layouts, workbench
 from tests.helpers import RIGHT, WRONG, write
@@ -114,6 +115,14 @@ class FromGit(RepositoryCase):
             made = self.make(BASE | base, fix, command="python -m unittest {tests}")
         self.assertIn("tests/test_maths_slow.py", " ".join(made["warnings"]))
         self.assert_rejected(self.grade({CODE: RIGHT + BROKEN_HALF}))
+
+    @needs_pytest
+    def test_a_text_of_examples_counts_and_a_helper_module_is_not_demanded(self):
+        base = {CODE: OLD + HALF, "tests/test_use.txt": ">>> import maths; maths.half(4)\n2\n"}
+        fix = FIX | {CODE: RIGHT + HALF, "doubling.py": ""}
+        made = self.make(BASE | base, fix, command="python -m pytest {tests}")
+        self.assertIn("tests/test_use.txt::test_use.txt", made["pass_to_pass"])
+        self.assertEqual(fairness.unstated(finding.read(self.task_file)), [])
 
     @needs_pytest
     def test_doctests_count_as_they_were_pinned(self):

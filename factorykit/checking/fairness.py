@@ -12,7 +12,7 @@ from pathlib import Path
 
 from factorykit.base.core import Task, helpers, trees
 from factorykit.checking.vocabulary import Vocabulary, read, words_of
-from factorykit.tasks import layouts
+from factorykit.tasks import layouts, workbench
 
 # Where a message has a gap: a format's field, or a regular expression's class.
 GAP = r"\$?\{[^{}]*\}|%(?:\(\w+\))?[-.\d]*[a-z]|\\[a-zA-Z](?![a-z]{3})|\.[*+]|\n"
@@ -64,6 +64,8 @@ def hidden_tests(task: Task) -> dict[str, Path]:
     """By their names in the workspace, where they have one."""
     own_folder = task.acceptance.removesuffix(".py") + "/"
     names = [at for at in task.pins if not at.startswith((helpers.FOLDER, f"{task.environment}/"))]
+    if workbench.suite_option(task, "modules"):  # it lists the reference's own, and tests nothing
+        names.remove(task.acceptance)
     return {name.removeprefix(own_folder): task.root / name for name in names}
 
 

@@ -64,6 +64,9 @@ def test_files(names: Collection[str], settings: str, read: Texts) -> set[str]:
     patterns.update(re.findall(r"""--doctest-glob[=\s"',\\]+([\w*?.-]+)""", settings))
     found = set(filter(conventions.is_test_file, names))
     found.update(name for name in names for at in patterns if fnmatchcase(basename(name), at))
+    if "pytest" in settings and "--doctest-glob" not in settings:  # it then takes these unasked
+        texts = read(name for name in names if fnmatchcase(basename(name), "test*.txt"))
+        found.update(name for name, text in texts.items() if ">>> " in text)
     maybe = read(at for at in names if fnmatchcase(basename(at), "test*.py") and at not in found)
     return found | {name for name, text in maybe.items() if holds_tests(text)}
 

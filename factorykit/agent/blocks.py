@@ -40,9 +40,8 @@ def mentioned(names: Iterable[str], text: str) -> list[str]:
 
 def rewritten_files(text: str, shown: dict[str, str], expected: list[str]) -> dict[str, str]:
     """The new text of each file. `shown` holds the old; the request is about the `expected`."""
-    blocks = [
-        labelled(above, dedent(code), shown) for above, code in code_in(without_thoughts(text))
-    ]
+    found = code_in(without_thoughts(text))
+    blocks = [labelled(above, dedent(code), shown) for above, code in found]
     only = expected[0] if len(expected) == 1 and not any(path for path, _ in blocks) else ""
     offers: dict[str, list[str]] = {}
     for path, code in blocks:

@@ -17,7 +17,6 @@ from threading import Thread
 from typing import NamedTuple
 
 from factorykit.base.core import Task, groups, processes, starting, trees
-from factorykit.base.files import write_json
 from factorykit.experiments import agents
 from factorykit.experiments.confinement import KIT, Enclosure
 from factorykit.experiments.credentials import Credentials
@@ -118,8 +117,7 @@ class Watch:
         if agent.kind == "builtin":
             env["FACTORY_PATHS"] = json.dumps([job.task.allowed_paths, job.task.protected_paths])
         elif "PYTHONPATH" in of_task:
-            hook = self.write_hook(of_task["PYTHONPATH"].split(os.pathsep))
-            of_task["PYTHONPATH"] = os.pathsep.join(filter(None, [hook, env.get("PYTHONPATH")]))
+            of_task |= self.startup_hook(of_task["PYTHONPATH"])
         if agents.fits_argument(self.request):
             env["FACTORY_REQUEST"] = self.request
         if job.condition.home != "shared":
@@ -139,12 +137,15 @@ class Watch:
             "FACTORY_EFFORT": agent.effort or "",
         }
 
-    def write_hook(self, roots: list[str]) -> str:
-        """A folder for PYTHONPATH, through which only the task's Python gets these roots."""
-        folder, own = self.scratch / "startup", self.job.condition.agent.files
-        write_json(folder / "paths.json", [roots, [*map(os.path.realpath, own)]])
-        shutil.copyfile(Path(__file__).with_name("startup.py"), folder / "sitecustomize.py")
-        return str(folder)
+    def startup_hook(self, roots: str) -> dict[str, str]:
+        """The variables through which only the task's Python gets these roots."""
+        folder, programs = self.scratch / "startup", self.job.condition.agent.files
+        trees.lay_out(folder, {"sitecustomize.py": Path(__file__).with_name("startup.py")})
+        return {
+            "PYTHONPATH": os.pathsep.join(filter(None, [str(folder), os.getenv("PYTHONPATH")])),
+            "FACTORY_ROOTS": roots,
+            "FACTORY_PROGRAMS": os.pathsep.join(map(os.path.basename, programs)),
+        }
 
     def watch(self, launch: starting.Launch, passed: list[int]) -> None:
         warden = [sys.executable, "-I", "-S", str(Path(__file__).with_name("warden.py"))]

@@ -22,7 +22,7 @@ IN_VENV = r"""(?x) (?: '([^']*) | "([^"]*) | (?<![^\s;&|(])([^\s'";&|(]*) )
 MANAGED = r"""(?x) (?<![\w./-])
     (?P<manager>uv|poetry|pdm|pipenv|hatch|rye|pixi|conda|(?:micro)?mamba)
     [ ]run\s+ (?: --(?:no-capture-output|live-stream|frozen|locked|no-sync|as-is)\s+
-        | (?P<flag>-[npe]|--name|--prefix|--environment)[\s=]+(?P<value>\S+)\s+ )*
+        | (?P<flag>-[npe]|--name|--prefix|--environment)[\s=]+(?P<value>'[^']*'|"[^"]*"|\S+)\s+ )*
     (?:(?P<label>[\w.-]+):)? (?=(?P<program>\S*))"""
 # How to ask a manager for its environment. Only conda's `run` never builds one, in the repository.
 WHERE = {"poetry": "env info -p", "pipenv": "--venv", "hatch": "env find {label}"}
@@ -98,10 +98,9 @@ def managed_venv(repo: Path, manager: str, flag: str, value: str, label: str, pr
     advice = "in --test, as in PATH/bin/python -m pytest"
     question = WHERE.get(manager, "")
     if question and (asked := which(manager)):
-        words = shlex.split(
-            question.format(flag=flag, value=os.path.expanduser(value), label=label)
-        )
-        done = subprocess.run([asked, *words], cwd=repo, input=b"", capture_output=True)
+        words = shlex.split(question.format(flag=flag, value=value, label=label))
+        command = [asked, *map(os.path.expanduser, words)]
+        done = subprocess.run(command, cwd=repo, input=b"", capture_output=True)
         places = [] if done.returncode else os.fsdecode(done.stdout).strip().splitlines()[-1:]
     elif manager == "pixi":
         places = [f".pixi/envs/{value or 'default'}"]

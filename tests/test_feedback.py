@@ -188,6 +188,7 @@ class Flags(SavedRunsCase):
         flags = "--roster roster.csv --gradebook out/marks.csv --column Grade --points 8"
         done = self.call("report", self.runs, "--json", "--feedback", "notes", *flags.split())
         self.assertEqual(len(json.loads(done.out)["submissions"]), 1)
+        self.call("report", self.runs, "--csv", "out/marks.csv", status=2)
         self.assertEqual((self.root / "out/marks.csv").read_text(), "Login,Grade\neve,4\nmo,3\n")
         self.assertIn("Mark: 4 out of 8", (self.root / "notes/eve.txt").read_text())
 

@@ -22,6 +22,10 @@ class Written(TypedDict):
     rows: list[list[str]]  # of a gradebook that is not the roster itself, from its headings on
 
 
+def memory_of(gradebook: Path) -> Path:
+    return gradebook.resolve().with_name(f".{gradebook.resolve().name}.written")
+
+
 def recall(memory: Path | None) -> Written:
     with suppress(OSError, ValueError):  # without it, more is taken for the teacher's
         if memory:

@@ -27,7 +27,7 @@ class Gradebook:
         self.out, self.roster, self.people, self.said = out, roster, people, said
         self.was = files.version(out)
         self.is_in_place = bool(roster and out.exists() and out.samefile(roster))
-        self.memory = out.resolve().with_name(f".{out.resolve().name}.written")
+        self.memory = edits.memory_of(out)
         self.written = edits.recall(self.memory if out.exists() else None)
         self.given = deepcopy(self.written["texts"])
         names = Roster([["name"], *([name] for name, _ in people)])

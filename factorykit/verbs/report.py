@@ -18,6 +18,7 @@ from pathlib import Path
 from factorykit.base.files import expand, write_whole
 from factorykit.base.terminal import listing, say_json, tell
 from factorykit.checking import flags
+from factorykit.classroom import edits
 from factorykit.classroom.handback import Handback
 from factorykit.classroom.marks import Remarks
 from factorykit.reports import page, rows, text
@@ -137,6 +138,8 @@ def check_targets(targets: list[str]) -> None:
             raise ValueError(f"two formats would both go to {where}; give each a file of its own")
         if Path(target).is_dir():
             raise ValueError(f"{Path(target)} is a folder; name a file to write, or - for stdout")
+        if Path(target).is_file() and edits.memory_of(Path(target)).exists():
+            raise ValueError(f"{target} is a gradebook, which may hold your marks; name a new file")
 
 
 def deliver(document: str, target: str) -> None:

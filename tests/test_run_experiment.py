@@ -1,5 +1,6 @@
 """The experiment file, agents' commands, and the plan. No agent is started here."""
 
+import io
 import json
 import os
 import re
@@ -18,7 +19,10 @@ class Case(TaskSetCase):
         super().setUp()
         self.task()
         clean = dict.fromkeys(["HOME", "USERPROFILE"], str(self.tmp)) | {"PATH": os.defpath}
-        for patch in (mock.patch("sys.stderr"), mock.patch.dict(os.environ, clean, clear=True)):
+        for patch in (
+            mock.patch("sys.stderr", io.StringIO()),
+            mock.patch.dict(os.environ, clean, clear=True),
+        ):
             patch.start()
             self.addCleanup(patch.stop)
 

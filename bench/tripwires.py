@@ -68,7 +68,9 @@ class Package:
 
     def grade(self, tripwires: bool, exclude: list[str]) -> Grade:
         switch = "" if tripwires else SWITCH_OFF
-        command = [*([] if tripwires else UNWATCHED), sys.executable, "-m", "pytest", self.tests]
+        command = [sys.executable, "-m", "pytest", self.tests]
+        if not tripwires:
+            command = [*UNWATCHED, *command, "--junitxml={report}"]
         suite = SUITE.format(
             switch=switch, command=command, tests=self.tests, name=self.name, exclude=exclude
         )

@@ -67,6 +67,7 @@ def private_files(
     if isolation:
         files.update(runner_files("runner/isolation"))
     if helpers:
+        files.update(runner_files("runner/command"))
         files.update(trees.walk(HERE / "support", f"set/{FOLDER}"))
     return files | {f"set/{name}": pinned[name] for name in pinned if name not in released()}
 

@@ -164,6 +164,15 @@ class B(A):
         self.assertEqual(len(self.check(self.HANG)["timed_out"]), 1)
         self.assertEqual(self.record["score"], 0.5)
 
+    @unittest.skipUnless(shutil.which("node"), "node is not installed")
+    def test_a_hook_or_a_file_that_hangs_under_node(self):
+        head = 'const { f } = require("../f.js"), { describe, before, it } = require("node:test");'
+        tests = 'describe("a", () => { before(f); it("b", () => {}); }); it("c", () => {});'
+        files = {"test/x.js": head + tests, "test/a.js": 'require("../g.js");'}
+        self.junit_task("node --test", files, {"timeout_seconds": 5, "test_timeout_seconds": 1.5})
+        self.check({"f.js": "exports.f = () => { for (;;); };", "g.js": "for (;;);"})
+        self.assertEqual(self.passed(), {"c"})
+
     def test_a_crash_at_the_top_level_of_the_work(self):
         for runner in self.runners(isolated=True, **ALL):
             with self.subTest(runner):

@@ -124,7 +124,7 @@ def with_report(words: list[str]) -> list[str]:
         return words
     if runner == "unittest":
         at = words.index("unittest")
-        return [*words[:at], "_runner.unittest_main", *words[at + 1 :]]
+        return [*words[:at], "_runner.command.unittest_main", *words[at + 1 :]]
     if runner == "node":
         text = re.sub(r"\0--test-reporter(-destination)?[=\0][^\0]*", "", "\0".join(words))
         words = text.split("\0")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from contextlib import suppress
 from pathlib import Path
 
@@ -29,7 +29,7 @@ def read_pinned(name: str) -> dict[str, bytes]:
     return contents
 
 
-def listing(folder: Path | str) -> list[str]:
+def listing(folder: Path | str, skipped: Container[str] = ("__pycache__", ".git")) -> list[str]:
     """Every file and link under a folder, by relative name. No link is followed."""
     found = []
     waiting = [(os.fspath(folder), "")]
@@ -38,7 +38,7 @@ def listing(folder: Path | str) -> list[str]:
             for entry in entries:
                 if not entry.is_dir(follow_symlinks=False):
                     found.append(above + entry.name)
-                elif entry.name not in ("__pycache__", ".git"):
+                elif entry.name not in skipped:
                     waiting.append((entry.path, f"{above}{entry.name}/"))
     return sorted(found)
 

@@ -6,18 +6,18 @@ from pathlib import Path
 
 from _runner import events
 from _runner.events import END, OUTCOMES, RUN, STEP, WHOLE_RUN, Event
-from support import junitxml
+from support import files, junitxml
 from support.junitxml import Case
 
-SITECUSTOMIZE = b"from _runner import command\n\ncommand.begin()\n"
+SITECUSTOMIZE = b"from _runner.command import startup\n\nstartup.begin()\n"
 
 
 def tools() -> dict[str, bytes]:
     """The runner, for the command's processes: they may be unable to see this one's copy."""
     package = Path(events.__file__).parent
     found = {"sitecustomize.py": SITECUSTOMIZE}
-    for path in [*package.glob("*.*"), *package.glob("__pycache__/*")]:
-        found[path.relative_to(package.parent).as_posix()] = path.read_bytes()
+    for name in files.listing(package, skipped=["isolation"]):
+        found[f"{package.name}/{name}"] = (package / name).read_bytes()
     return found
 
 

@@ -19,7 +19,7 @@ from itertools import zip_longest
 from pathlib import Path
 from typing import Callable
 
-from _runner import prompting
+from _runner.command import prompting
 from support import CannotJudge, commands, files, isolate
 from support.commands import Command
 

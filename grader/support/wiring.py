@@ -16,7 +16,7 @@ from pathlib import Path
 from _runner.events import TOOLS, WATCH
 from support.commands import python_path
 
-PRELOAD = "_runner/node_preload.cjs"
+PRELOAD = "_runner/command/node_preload.cjs"
 SCRIPT = re.compile(r".*\.(sh|bash|mk)|makefile")
 SHEBANG = re.compile(rb"#!.*sh\b")
 

@@ -36,7 +36,7 @@ STAGES = {  # what the processes of each kind of run import, before any of the t
     ],
     "pytest": [
         f"{RUNNER} support.junit",
-        "runpy pytest _pytest.config pdb _runner.command _runner.pytest_plugin",
+        "runpy pytest _pytest.config pdb _runner.command.startup _runner.command.pytest_plugin",
     ],
 }
 

@@ -177,4 +177,4 @@ def begin_command() -> None:
     """What the start of Python, and its import of pytest, would have set off."""
     sys.modules.pop("sitecustomize", None)
     import_module("sitecustomize")
-    HELD["_runner.command"].notice_pytest("_pytest")
+    HELD["_runner.command.startup"].notice_pytest("_pytest")

@@ -8,9 +8,9 @@ import sys
 import unittest
 from typing import Any
 
-from .decoys import Decoys
-from .events import RUN, WATCH
-from .reporting import Loader, Reporter
+from ..decoys import Decoys
+from ..events import RUN, WATCH
+from ..reporting import Loader, Reporter
 
 
 class CommandRunner(unittest.TextTestRunner):

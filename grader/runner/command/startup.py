@@ -1,6 +1,6 @@
 """The Python processes of a test command.
 
-`junit` copies this package into a folder on PYTHONPATH, with a sitecustomize that calls `begin`.
+`junit` copies the runner into a folder on PYTHONPATH, with a sitecustomize that calls `begin`.
 """
 
 from __future__ import annotations
@@ -11,8 +11,8 @@ from functools import partial
 from types import SimpleNamespace
 from typing import Any
 
-from . import imports
-from .events import RUN, TOOLS, WATCH, read_orders
+from .. import imports
+from ..events import RUN, TOOLS, WATCH, read_orders
 
 __unittest = True  # unittest and pytest leave this module's frames out of a traceback
 
@@ -26,7 +26,7 @@ def begin() -> None:
         return
     orders = read_orders(os.path.join(tools, "orders.json"))
     if WATCH in os.environ:
-        from . import tripwires
+        from .. import tripwires
 
         RUN.open(os.path.join(tools, "events"), orders)
         tripwires.install()
@@ -61,7 +61,7 @@ def watch_any_unittest() -> None:
     """For a runner that writes its own report, such as xmlrunner, and so sends no events."""
     from unittest import TestCase
 
-    from . import tripwires
+    from .. import tripwires
 
     case: Any = TestCase
     original = case._callTestMethod

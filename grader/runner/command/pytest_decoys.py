@@ -12,8 +12,8 @@ from _pytest.assertion.rewrite import rewrite_asserts
 from _pytest.runner import runtestprotocol
 from _pytest.unittest import TestCaseFunction, UnitTestCase
 
-from . import decoys
-from .events import RUN
+from .. import decoys
+from ..events import RUN
 
 # They print, count failures, or remember them for the next run.
 BYSTANDERS = ("session", "terminalreporter", "lfplugin", "stepwiseplugin")

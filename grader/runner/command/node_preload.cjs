@@ -4,11 +4,11 @@
 
 const { createHook } = require("node:async_hooks");
 const { appendFileSync } = require("node:fs");
-const { join } = require("node:path");
+const { join, relative } = require("node:path");
 const { pathToFileURL } = require("node:url");
 const { isMainThread } = require("node:worker_threads");
 
-const TOOLS = join(__dirname, "..");
+const TOOLS = join(__dirname, "..", "..");
 const CHECKERS = ["node:assert", "node:assert/strict", "assert", "node:test"];
 const GRACE_MILLISECONDS = 1000;
 const orders = require(join(TOOLS, "orders.json"));
@@ -70,6 +70,27 @@ function watchTest(test, originals) {
   };
 }
 
+// A step is code that several tests need. This returns the function that ends it.
+function beginStep(name) {
+  if (stopped.has(name)) throw new Error(`${name}: ${orders.stopped[name]}`);
+  send("running", name, "step");
+  return () => send("ran", name);
+}
+
+// One that runs for each test is part of that test.
+function runHook(hook, run) {
+  if (!["before", "after"].includes(hook.hookType) || !hook.loc) return run();
+  const name = `the hook at line ${hook.loc.line} of ${relative(orders.workspace, hook.loc.file)}`;
+  if (stopped.has(name)) {
+    hook.fn = () => beginStep(name); // which throws
+    return run();
+  }
+  const end = beginStep(name);
+  const result = run();
+  result.then(end, end);
+  return result;
+}
+
 function checkAssertions(id, originals) {
   for (const [name, check] of checks()) {
     const original = originals.get(name);
@@ -116,13 +137,18 @@ function endWhenOver() {
 function watch() {
   delete process.env.FACTORY_WATCH; // a test may start tests of its own
   const originals = checks();
+  const file = relative(orders.workspace, process.argv[1] ?? ".");
+  const loaded = beginStep(`the top level of ${file}`);
+  process.on("exit", loaded);
   createHook({
     init(id, type, trigger, test) {
       if (type !== "Test" || tests.push(test) > 1) return;
+      loaded();
       const prototype = Object.getPrototypeOf(test);
       const { run } = prototype;
       prototype.run = function (...values) {
-        if (this.parent && !isHook(this)) watchTest(this, originals);
+        if (isHook(this)) return runHook(this, () => run.apply(this, values));
+        if (this.parent) watchTest(this, originals);
         return run.apply(this, values);
       };
     },

@@ -12,10 +12,10 @@ from typing import Any, Generator  # Any is for pytest's objects, whose types di
 import pytest
 from _pytest.assertion.rewrite import AssertionRewriter
 
-from . import rewriting, tripwires
-from .events import ALL_MESSAGES, RUN, SHORT, STEP, UNCOUNTED, WATCH, spell
+from .. import rewriting, tripwires
+from ..events import ALL_MESSAGES, RUN, SHORT, STEP, UNCOUNTED, WATCH, spell
+from ..reporting import note_failed_import
 from .pytest_decoys import PytestDecoys
-from .reporting import note_failed_import
 
 Wrapper = Generator[None, Any, None]
 GRACE_SECONDS = 1  # for threads that are about to end by themselves

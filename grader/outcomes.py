@@ -147,7 +147,9 @@ class Report:
     def take_over(self, strict: Report) -> None:
         """After a forgiving run: what failed to load in the strict one stays on the record."""
         failures = strict.of("failed", "error")
-        cause = failures[0].text if failures else f"loading the suite {strict.ended}"
+        places = [f", at {step}" for step in self.stopped if step not in self.tests]
+        ending = "".join([f"loading the suite {strict.ended}", *places[:1]])
+        cause = failures[0].text if failures else ending
         self.events[:0] = strict.outside_failures() or [Event("error", LOAD, cause)]
         self.is_late |= strict.is_late
         if strict.ended == "exited early":

@@ -147,8 +147,9 @@ class B(A):
     def test_a_crash_in_a_modules_fixture_or_a_teardown(self):
         files = {"test_a.py": SUITE + "def setUpModule(): double(7)"}
         files["test_b.py"] = SUITE + "def tearDownModule(): double(7)"
-        self.junit_task("python -m unittest", files | {"test_c.py": SUITE}, ALL)
-        self.assertAlmostEqual(self.grade(self.CRASH)["score"], 6 / 9)
+        files["test_c.py"] = SUITE + "    setUp = lambda self: self.addClassCleanup(double, 7)"
+        self.junit_task("python -m unittest", files | {"test_d.py": SUITE}, ALL)
+        self.assertAlmostEqual(self.grade(self.CRASH)["score"], 9 / 12)
 
     @unittest.skipUnless(HAS_PYTEST, "pytest is not installed")
     def test_a_shared_pytest_fixture_hangs_only_once(self):
@@ -211,6 +212,12 @@ class ForgivingImport(RunnerCase):
         self.task(timeout_seconds=4, test_timeout_seconds=0.5, **ALL)
         menu = "import time\nwhile True:\n    try: input()\n    except: time.sleep(0.1)\n"
         self.assertEqual(self.grade(RIGHT + menu)["score"], 0.75)
+
+    @unittest.skipUnless(HAS_PYTEST, "pytest is not installed")
+    def test_streams_that_are_set_up_anew_under_pytest(self):
+        self.under("pytest", **ALL)
+        anew = "import io, sys\nsys.stdout = io.TextIOWrapper(sys.stdout.buffer)\n"
+        self.assertEqual(self.grade(anew + RIGHT)["score"], 0.75)
 
     def test_an_import_inside_a_test(self):
         suite = "def test_a():\n    from product.maths import double\n    assert double(3) == 6\n"

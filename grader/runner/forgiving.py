@@ -93,7 +93,7 @@ class Statement:
 
     def __enter__(self) -> None:
         frame = sys._getframe(1)
-        self.place = f"line {frame.f_lineno} of {in_workspace(frame.f_code.co_filename) or SUITE}"
+        self.place = f"{frame.f_lineno} of {in_workspace(frame.f_code.co_filename) or SUITE}"
         self.is_step = frame.f_globals.get("__name__") != "__main__"
         if self.is_step:
             note_statement(self.place, True)
@@ -105,7 +105,7 @@ class Statement:
 
 def note_statement(place: str, is_starting: bool) -> None:
     """Within a test, the test answers for it. A second process calls the suite's copy of this."""
-    step = f"the top level, at {place}"
+    step = f"line {place}"
     if RUN.test or RUN.owner != getpid():
         return
     if is_starting:

@@ -8,6 +8,7 @@ from functools import partial
 from types import ModuleType, TracebackType
 from typing import Any, Callable, Iterator
 from unittest import BaseTestSuite, TestCase, TestSuite
+from unittest.util import strclass
 
 from . import tripwires
 from .events import RUN, SUITE, UNCOUNTED, in_workspace, spell
@@ -126,6 +127,7 @@ class Reporter(unittest.TestResult):
 
 def watch_fixtures(classes: set[type[TestCase]]) -> None:
     """Each becomes a step, by the name that unittest gives its failure."""
+    TestCase.addClassCleanup = classmethod(add_class_cleanup)  # type: ignore[method-assign,assignment]
     for cls in classes:
         for name in ("setUpClass", "tearDownClass"):
             home = next(base for base in cls.__mro__ if name in vars(base))
@@ -142,11 +144,16 @@ def class_fixture(owner: type, name: str, original: Any) -> object:
     def fixture(cls: type) -> None:
         bound = original.__get__(None, cls) if hasattr(original, "__get__") else original
         if cls is owner:
-            run_fixture(f"{name} ({cls.__module__}.{cls.__qualname__})", bound)
+            run_fixture(f"{name} ({strclass(cls)})", bound)
         else:  # within the step of a subclass
             bound()
 
     return classmethod(fixture)
+
+
+def add_class_cleanup(cls: Any, cleanup: Callable[..., Any], /, *args: Any, **kwargs: Any) -> None:
+    step = f"tearDownClass ({strclass(cls)})", partial(cleanup, *args, **kwargs)
+    cls._class_cleanups.append((run_fixture, step, {}))
 
 
 def run_fixture(name: str, fixture: Callable[[], object]) -> None:

@@ -16,12 +16,13 @@ from itertools import takewhile
 from typing import Sequence, Union
 
 from _runner.deadlines import TICK
+from _runner.events import RUN
 from support import CannotJudge
 
 Command = Union[str, Sequence[str]]
 REPORT = "{report}"
 MAX_OUTPUT, MAX_COMPLAINTS = 8_000_000, 160_000_000  # bytes, on stdout and on stderr
-FLOOD = "it printed more than 160 MB on stderr, and was stopped"
+FLOOD = "the program printed more than 160 MB on stderr, and was stopped"
 SHELL_WORDS = "cd export set unset exit exec if then else elif fi for do done while source . ! { }"
 # An excluded test or a file that cannot be imported must not stop the others.
 PYTEST = ["--continue-on-collection-errors", "--maxfail=0", "--rootdir=."]
@@ -119,7 +120,9 @@ def with_report(words: list[str]) -> list[str]:
     runner = runner_of(words)
     if runner == "pytest":
         end = words.index("--") if "--" in words else len(words)
-        return [*words[:end], *PYTEST, *words[end:]]
+        # A module may set up stdin or stdout anew, which pytest's stand-ins do not survive.
+        streams = ["--capture=no"] if RUN.orders.forgive == "modules" else []
+        return [*words[:end], *PYTEST, *streams, *words[end:]]
     if any(REPORT in word for word in words):
         return words
     if runner == "unittest":

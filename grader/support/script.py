@@ -48,6 +48,8 @@ class ScriptCase(unittest.TestCase):
         status, out, err = isolate.run(feed, self.words, self.given.encode())
         if len(out) > commands.MAX_OUTPUT:
             self.fail("the program printed more than 8 MB, and was stopped")
+        if err == commands.FLOOD:
+            self.fail(err)
         if status:
             self.fail(f"the program exited with status {status}\n{err}")
         printed = out.decode(errors="replace")
@@ -115,7 +117,7 @@ def feed(words: list[str], given: bytes) -> tuple[int, bytes, str]:
 
 def compare(expected: str, printed: str) -> str:
     """How the output differs, with its prompts or without them, whichever comes closer."""
-    readings = [PROMPT.sub(r"\1", printed), PROMPT.sub("", printed)]
+    readings = dict.fromkeys([PROMPT.sub(r"\1", printed), PROMPT.sub("", printed)])
     return describe_all(min((differences(expected, text) for text in readings), key=len))
 
 

@@ -272,13 +272,12 @@ class Pytest(UnderAnyRunner, Wired):
 
     @unittest.skipUnless(importlib.util.find_spec("pytest"), "this Python has no pytest")
     def test_however_it_is_started(self):
-        scripts = {
-            "run.sh": "export PYTHONPATH=.\nsh lib/inner $1",
-            "lib/inner": "#!/bin/sh\nPYTHONPATH=lib python -I -m pytest --junitxml=$1",
-            "run.py": "import subprocess, sys\nsubprocess.run("
-            "[sys.executable, '-m', 'pytest', '--junitxml', sys.argv[1]], env={})",
-        }
-        scripts["lib/inner"] = scripts["lib/inner"].replace("python", f"'{sys.executable}'")
+        inner = f"#!/bin/sh\nPYTHONPATH=lib '{sys.executable}' -I -m pytest --junitxml=$1"
+        scripts = {"run.sh": "export PYTHONPATH=.\nsh lib/inner $1", "lib/inner": inner}
+        scripts["run.py"] = """
+            import subprocess, sys
+            subprocess.run([sys.executable, "-m", "pytest", "--junitxml", sys.argv[1]], env={})
+        """
         commands = ["sh run.sh {report}", "python run.py {report}", "python -I -m pytest"]
         for command in [*commands, ["env", "-i", sys.executable, "-m", "pytest"]]:
             with self.subTest(command):

@@ -2,7 +2,7 @@
 
 An event is a kind, a test and a text. Besides the outcomes, these kinds are sent:
 
-    started         a process of tests began; the text is its version of Python
+    started         a process of tests began
     finished        it reached its end
     running, ran    a test or step began and ended; the first's text is STEP, UNCOUNTED or empty
     hung            it went past its time limit, so the process ends
@@ -143,9 +143,6 @@ class TestProcess:
             text = f"{text[: room // 2 - 6]}\n  [...]\n  {text[6 - room // 2 :]}"
         self.said += len(text)
         return text
-
-    def announce(self) -> None:
-        self.send("started", text=".".join(map(str, sys.version_info[:3])))
 
     def begin(self, name: str, kind: str = "") -> None:
         """A test, which may be UNCOUNTED, or a STEP."""

@@ -41,7 +41,7 @@ def run(path: str) -> NoReturn:
         imports.offer_helpers(os.path.dirname(path))
     if RUN.orders.helpers == "structure":
         import_module("support.reach").remember()
-    RUN.announce()
+    RUN.send("started")
 
     try:
         suite = load(path, code)

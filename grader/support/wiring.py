@@ -68,9 +68,9 @@ def wire_scripts(words: list[str], tools: str, root: str, names: list[str]) -> N
         named = set(re.findall(r"[\w.-]+", re.sub(r"\bg?make\b", "makefile", text.lower())))
         for path in [path for name in named for path in unread.pop(name, [])]:
             if is_script(path):
-                script = os.fsdecode(path.read_bytes())
-                path.write_bytes(os.fsencode(rewrite(script, tools)))
-                texts.append(script)
+                texts.append(script := path.read_bytes().decode(errors="surrogateescape"))
+                if (wired := rewrite(script, tools)) != script:
+                    path.write_bytes(wired.encode(errors="surrogateescape"))
 
 
 def is_script(path: Path) -> bool:

@@ -26,7 +26,7 @@ def pytest_addoption(pluginmanager: Any) -> None:
     others = [name for name in os.environ.pop("PYTEST_PLUGINS", "").split(",") if name != __name__]
     if any(others):
         os.environ["PYTEST_PLUGINS"] = ",".join(others)
-    RUN.announce()
+    RUN.send("started")
     watch_rewriter()
     pluginmanager.register(Plugin())
 

@@ -46,7 +46,7 @@ def pass_on(tools: str, event: str, arguments: tuple[Any, ...]) -> None:
     """For a script, or tox, that starts pytest with variables of its own choosing."""
     if event == "subprocess.Popen" and WATCH in os.environ and "pytest" in str(arguments[1]):
         env = arguments[3] if isinstance(arguments[3], dict) else os.environ
-        path = os.pathsep.join(filter(None, [tools, env.get("PYTHONPATH")]))
+        path = os.pathsep.join(filter(None, [env.get("PYTHONPATH"), tools]))  # after a sandbox's
         env.update({"PYTHONPATH": path, TOOLS: tools, WATCH: "1"})
 
 

@@ -33,7 +33,7 @@ class CommandRunner(unittest.TextTestRunner):
 
 if __name__ == "__main__":
     os.environ.pop(WATCH, None)
-    RUN.announce()
+    RUN.send("started")
     decoys = Decoys()
     argv = ["python -m unittest", *sys.argv[1:]]
     unittest.main(None, argv=argv, testRunner=CommandRunner, testLoader=Loader())

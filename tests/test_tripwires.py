@@ -9,6 +9,7 @@ import unittest
 
 from grader import PLAIN, tasks, testing, trees
 from tests.helpers import RIGHT, SOURCE, SUITE, WRONG, write
+from tests.test_factory import posix_only
 from tests.test_junit import HAS_PYTEST, JunitCase
 
 HEAD = "import unittest\nfrom product.maths import *\n"
@@ -271,6 +272,7 @@ class Pytest(UnderAnyRunner, Wired):
         )
 
     @unittest.skipUnless(importlib.util.find_spec("pytest"), "this Python has no pytest")
+    @posix_only
     def test_however_it_is_started(self):
         inner = f"#!/bin/sh\nPYTHONPATH=lib '{sys.executable}' -I -m pytest --junitxml=$1"
         scripts = {"run.sh": "export PYTHONPATH=.\nsh lib/inner $1", "lib/inner": inner}

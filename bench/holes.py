@@ -8,6 +8,7 @@ be solution.py, and beside them lie request.md, stub.py, reference.py and suite.
 
 Everything is done in a copy. The accepted solutions are first searched as runs. Then `--write`
 mends the suite without seeing them, and they are graded again. --kit measures another release.
+The search runs without a sandbox, so measure only code that you trust.
 """
 
 from __future__ import annotations
@@ -19,11 +20,15 @@ import shutil
 import subprocess
 import sys
 import tempfile
-import time
 from collections import Counter
 from pathlib import Path
 
 PROJECT = Path(__file__).resolve().parent.parent
+PLAIN = ("-j", 1, "--sandbox", "none")  # the processor time of a sandbox's processes is not seen
+
+
+def spent() -> float:
+    return sum(os.times()[:4])
 
 
 def make_task(problem: Path, root: Path) -> None:
@@ -70,16 +75,16 @@ def measure(problem: Path, root: Path, args: argparse.Namespace) -> Counter[str]
     kit("grade", task, *sorted(root.glob("solutions/*-[0-9]")), "--out", "runs", "-j", 1)
     before = accepted()
 
-    start = time.monotonic()
-    found = json.loads(kit("holes", task, "runs", "--mutants", 1, "--json", "-j", 1) or "{}")
-    seconds = time.monotonic() - start
+    start = spent()
+    found = json.loads(kit("holes", task, "runs", "--mutants", 1, "--json", *PLAIN) or "{}")
+    seconds = spent() - start
     rows = {Path(row["run"]).name: row for row in found.get("runs", [])}
-    kit("holes", task, "--write", "--mutants", args.mutants, "-j", 1)
+    kit("holes", task, "--write", "--mutants", args.mutants, *PLAIN)
     kit("rescore", "runs", "-j", 1)
     rejected = before - accepted()
 
     counts: Counter[str] = Counter()
-    print(f"{task}: searched in {seconds:.0f} s", flush=True)
+    print(f"{task}: {len(before)} runs searched in {seconds:.0f} s of processor time", flush=True)
     for name in sorted(before):
         row = rows.get(name, {"status": "failed", "detail": "", "witness": None})
         is_safe = bool(row["witness"] and row["witness"]["like_suite"])

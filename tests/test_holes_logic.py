@@ -5,10 +5,21 @@ import textwrap
 import unittest
 from contextlib import AsyncExitStack
 
-from factorykit.holes import assertions, outcomes, shrinking
+from factorykit.holes import assertions, outcomes, shrinking, symptoms
 from factorykit.holes.probe import running, seeding
 from factorykit.holes.probe.habits import Habits
-from factorykit.holes.probe.scripts import LOOK, RAISES, VALUE, Brief, Effect, Line, Script, Venue
+from factorykit.holes.probe.scripts import (
+    DONE,
+    LOOK,
+    RAISES,
+    VALUE,
+    Brief,
+    Effect,
+    Line,
+    Script,
+    Trial,
+    Venue,
+)
 from factorykit.holes.probe.unrolling import Unroller
 from factorykit.holes.probe.values import sites_of
 from factorykit.holes.waypoints import waypoints
@@ -84,6 +95,79 @@ class SuitesHabits(unittest.TestCase):
         self.assertEqual(self.objection(["[1, 4]"], "[4, 4]", "count the distinct values"), "")
 
 
+class RealFixes(unittest.TestCase):
+    """Each outcome is a value or an exception, for the reference and then for the baseline."""
+
+    def effect(self, one):
+        if isinstance(one, type):
+            return Effect(RAISES, one.__name__, one.__name__)
+        return Effect(VALUE, repr(one))
+
+    def trials(self, pair, source):
+        return [Trial(script(source), (self.effect(one),)) for one in pair]
+
+    def test_only_what_the_fixs_tests_show_is_asked(self):
+        cases = [
+            (("a", IndexError), ("b", IndexError), True),
+            (("a", IndexError), ("b", "b"), True),
+            (("a", IndexError), (ValueError, ValueError), True),
+            (("a", IndexError), (IndexError, IndexError), False),  # the bug may still be there
+            (("a", IndexError), ("b", "c"), False),
+            (("a", "b"), ("c", "d"), True),
+            (("a", "b"), (ValueError, "d"), False),
+            (("a", "b"), ("c\n\nd", "c\nd\n"), False),
+            (("a", "b"), (["c", "", "d"], ["c", "d", ""]), False),
+            (("a=", "a ="), ("c=", "c ="), True),
+        ]
+        for tested, new, is_fair in cases:
+            with self.subTest(tested=tested, new=new):
+                known = symptoms.Symptoms([self.trials(tested, "f(1)")])
+                self.assertEqual(not known.objection(*self.trials(new, "f(2)"), 0), is_fair)
+
+    def test_an_input_must_pass_the_checks_that_showed_the_bug(self):
+        test = Script(VENUE, (Line("text = dump(1)"), Line("load(text)", LOOK)))
+        done, broken = Effect(DONE), self.effect(ValueError)
+        pair = Trial(test, (done, self.effect(1))), Trial(test, (done, broken))
+        known = symptoms.Symptoms([pair])
+        new = Trial(Script(VENUE, (Line("text = dump(2)"), Line("text", LOOK))), (done, done))
+        for last, is_fair in [(self.effect(2), True), (broken, False)]:
+            checked = Trial(known.checked(new.script), (done, done, last))
+            self.assertEqual(not known.objection(new, new, 1, checked), is_fair)
+
+    def test_spacing_is_free_where_the_fix_changes_the_text(self):
+        cases = [
+            (("a b", "c"), "a\n\nb", "a c"),
+            (("a b", "a b"), "a b", "a  b"),
+            (("\n\r\na", "\r\na"), "\r\n\r\na", "\r\na"),
+        ]
+        for pair, right, wrong in cases:
+            demand = symptoms.demanded(*map(self.effect, pair))
+            test = assertions.addition(
+                "hole", [assertions.Sketch(VENUE, ((Line("f()", LOOK), demand),))]
+            )
+            for text in (right, wrong):
+                with self.subTest(text):
+                    self.assertEqual(passes(test, lambda text=text: text), text == right)
+                    self.assertEqual(outcomes.agree(demand, self.effect(text)), text == right)
+
+    def test_the_baseline_vouches_for_odd_inputs_but_not_for_broken_ones(self):
+        own, other = script("f([[1, 2], [3, 4]], 'a', 5)"), script("f([[1], []], 'a', 5)")
+        job = Brief(seeds=[own, other], demands=[own])
+        cases = {
+            "f([[0, -1]], '', 500)": "",
+            "f([], 'A+ b', 1)": "",
+            "f([[1, 2]], 'a', 0)": "range",
+            "f([[], []], 'a', 5)": "blanks",
+            "f([[1, 2]], None, 5)": "type",
+            "f([[1, 2], [3]], 'a', 5)": "uneven",
+            "f([[1, 2]], 'a\\r', 5)": "control",
+        }
+        for source, words in cases.items():
+            with self.subTest(source):
+                found = Habits(job).objection(sites_of(script(source), job), is_lenient=True)
+                self.assertRegex(found, words or "^$")
+
+
 class Comparing(unittest.TestCase):
     def test_outcomes_agree_as_a_test_would_have_it(self):
         def agree(one, other):
@@ -112,31 +196,36 @@ def sketch(source, value, venue=VENUE):
     return assertions.Sketch(venue, ((Line(source, LOOK), Effect(VALUE, value)),))
 
 
-class Writing(unittest.TestCase):
-    def passes(self, test, function):
-        names = {"f": function}
-        exec(test.text(), names)
-        [case] = [one for one in names.values() if isinstance(one, type)]
-        return case(test.name).run(unittest.TestResult()).wasSuccessful()
+def passes(test, function):
+    names = {"f": function}
+    exec(test.text(), names)
+    [case] = [one for one in names.values() if isinstance(one, type)]
+    return case(test.name).run(unittest.TestResult()).wasSuccessful()
 
-    def test_like_inputs_make_one_table(self):
+
+class Writing(unittest.TestCase):
+    def test_like_inputs_make_one_test(self):
         sketches = [sketch(f"f({n}, 'é')", repr([n / 10, n])) for n in (1, 2, 3)]
-        [table] = assertions.tables("reach", sketches)
-        self.assertTrue(self.passes(table, lambda n, _: [n * 0.1, n]))
-        self.assertFalse(self.passes(table, lambda n, _: [n * 0.1, min(n, 2)]))
+        [table] = assertions.bundles("reach", sketches)
+        self.assertTrue(passes(table, lambda n, _: [n * 0.1, n]))
+        self.assertFalse(passes(table, lambda n, _: [n * 0.1, min(n, 2)]))
 
     def test_a_file_as_people_save_it_keeps_its_bytes(self):
         text = "def test_it():\n    pass\n# é"
         saved = [text.encode("utf-8-sig"), text.replace("\n", "\r\n").encode()]
         for data in [*saved, f"# coding: latin-1\n{text}".encode("latin-1")]:
             with self.subTest(data):
-                mended = assertions.added(data, [assertions.single("hole", sketch("f(1)", "'€'"))])
+                mended = assertions.added(
+                    data, [assertions.addition("hole", [sketch("f(1)", "'€'")])]
+                )
                 self.assertTrue(mended.startswith(data))
                 self.assertIn("'€'", ast.unparse(ast.parse(mended)))
                 self.assertIn(mended.count(b"\r\n"), (0, mended.count(b"\n")))
 
     def test_a_test_that_needs_fixtures_goes_into_their_class(self):
         data = b"class Tests:\n  def test_it(self):\n    pass\nLAST = 1\n"
-        test = assertions.single("hole", sketch("f(self.db)", "1", VENUE._replace(owner="Tests")))
+        test = assertions.addition(
+            "hole", [sketch("f(self.db)", "1", VENUE._replace(owner="Tests"))]
+        )
         mended = ast.parse(assertions.added(data, [test]))
         self.assertEqual([len(mended.body), len(mended.body[0].body)], [2, 2])

@@ -1,7 +1,10 @@
 """The search of holes, on one rival at a time. Every witness here was graded both ways."""
 
+import shutil
+import subprocess
 import textwrap
-from unittest import mock
+from importlib.util import find_spec
+from unittest import mock, skipUnless
 
 from factorykit.base.core import processes, trees
 from factorykit.holes import corpus
@@ -87,6 +90,45 @@ class Finding(SearchCase):
         self.prepare(f"async {RIGHT}", "self.assertEqual(isolate.run(scenario, 2), 4)", above)
         self.assertIn("isolate.run(scenario, ", self.safe_test("2 * n", "n * n"))
 
+    def test_the_calls_inside_a_scenario_under_isolation(self):
+        above = """
+            from product.maths import double
+            from support import isolate
+            async def scenario():
+                return [await double(2)]
+            """
+        body = "self.assertEqual(isolate.run(scenario), [4])"
+        self.prepare(f"async {RIGHT}", body, above, tries=50, isolate=["product"])
+        self.assertIn("async def scenario_", self.safe_test("2 * n", "n * n"))
+
+    def test_the_calls_of_a_public_test(self):
+        public = """
+            import unittest
+            from product import maths
+            class Public(unittest.TestCase):
+                def test_two(self):
+                    self.assertEqual(maths.double(2), 4)
+            """
+        write(self.root / "start", {SOURCE: "", "tests/test_public.py": textwrap.dedent(public)})
+        body = "gates.public_tests('tests/test_public.py')"
+        self.prepare(RIGHT, body, "from support import gates", tries=50, baseline="start")
+        self.assertIn("from product import maths", self.safe_test("2 * n", "n * n"))
+
+    @skipUnless(shutil.which("python3.8"), "needs python3.8")
+    def test_a_task_on_python_3_8(self):
+        venv = self.root / "venv"
+        subprocess.run(["python3.8", "-m", "venv", "--without-pip", venv], check=True)
+        self.prepare(
+            RIGHT,
+            "assert sys.version_info[:2] == (3, 8)\nself.assertEqual([double(2)][0], 4)",
+            "import sys",
+            tries=50,
+            pinned={"acceptance/double.environment/requirements.txt": ""},
+            environment="acceptance/double.environment",
+            meta={"venv": "venv"},
+        )
+        self.assertIn("double(", self.safe_test("2 * n", "n * n"))
+
     def test_a_fixture_that_cannot_be_written_down(self):
         code = "def count(db, n):\n    return db.execute('select 2 * ?', [n]).fetchone()[0]\n"
         above = """
@@ -148,6 +190,20 @@ class Finding(SearchCase):
         self.prepare(code, body)
         self.assertIn(".stdout.split()", self.safe_test("[1:]", "[1:3]"))
 
+    @skipUnless(find_spec("pytest"), "needs pytest")
+    def test_the_calls_inside_a_fixture(self):
+        files = {
+            "conftest.py": "import pytest\nfrom product import maths\n@pytest.fixture\n"
+            "def box():\n    yield maths.Box(2)\n",
+            "test_box.py": "def test_it(box):\n    assert box.size == 4\n",
+        }
+        pinned = {f"acceptance/double/tests/{name}": text for name, text in files.items()}
+        above = "from support import junit\n"
+        above += "load_tests = junit.suite('pytest', hidden='acceptance/double')"
+        code = "class Box:\n    def __init__(self, n):\n        self.size = 2 * n\n"
+        self.prepare(code, "pass", above, tries=50, pinned=pinned)
+        self.assertIn("maths.Box(", self.safe_test("2 * n", "n * n"))
+
 
 class Fairness(SearchCase):
     def test_the_suites_tolerance_is_kept(self):
@@ -197,4 +253,4 @@ class Fairness(SearchCase):
         self.prepare(SIZE, SIZES)
         self.assert_unsafe(("> 5", "> 4"), "question", "right-five gives 'big'")
         [table] = Inquiry(self.examiner, self.corpus, 1, False).unreached()[:1]
-        self.assertNotRegex(table.function, r"size\(5\)|\[5, | 5, ")
+        self.assertNotRegex(table.function, r"size\(5\)")

@@ -24,7 +24,9 @@ MOST_FILES = 20  # in a workspace that is small enough to be read whole
 def job_for(examiner: Examiner, roots: list[str]) -> Brief:
     task, pinned = examiner.task, examiner.task.pinned_files()
     files = hidden_tests(examiner)
-    tests = list(authors_nodes(parsed(pinned[name].data for name in [task.acceptance, *files])))
+    public = public_tests(examiner)
+    sources = [pinned[name].data for name in [task.acceptance, *files]]
+    tests = list(authors_nodes(parsed([*sources, *map(examiner.before, public)])))
     changed = changed_lines(examiner, {}, examiner.reference)
     code = {name: parsed([examiner.source(examiner.reference, name)])[0] for name in changed}
     near = [node for name in code for node in nodes_near(code[name], changed[name])]
@@ -36,6 +38,7 @@ def job_for(examiner: Examiner, roots: list[str]) -> Brief:
     return Brief(
         suite=task.acceptance,
         files=files,
+        public=public,
         uses_pytest=b"pytest" in pinned[task.acceptance].data,
         roots=roots,
         watched=changed,
@@ -64,6 +67,18 @@ def hidden_tests(examiner: Examiner) -> dict[str, str]:
             if is_a_module and re.search(rf"\b{re.escape(stem)}\b", ids):
                 found[name] = path
     return found
+
+
+def public_tests(examiner: Examiner) -> list[str]:
+    """The baseline's test files that the suite hands to `gates.public_tests`."""
+    task, paths = examiner.task, list[str]()
+    for tree in parsed([task.pinned_files()[task.acceptance].data]):
+        for node in ast.walk(tree):
+            if isinstance(node, ast.Call) and text(node.func).endswith("public_tests"):
+                paths += [str(path).strip("/") for path in values_in(node.args)] or ["tests"]
+    folders = tuple(f"{path}/" for path in paths)
+    names = [name for name in examiner.baseline if name in paths or name.startswith(folders)]
+    return sorted(name for name in names if name.endswith(".py") and conventions.is_test_file(name))
 
 
 def changed_lines(examiner: Examiner, old: Files, new: Files) -> dict[str, set[int]]:

@@ -4,14 +4,26 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import replace
+from itertools import takewhile
 
 from factorykit.base.threads import in_parallel
 from factorykit.holes.grading import Examiner
-from factorykit.holes.outcomes import describe, differences
+from factorykit.holes.outcomes import FAILURES, describe, differences
 from factorykit.holes.probe import scripts
-from factorykit.holes.probe.scripts import GUESSED, SAFE, UNFAIR, Brief, Doubt, Quest, Script, Trial
+from factorykit.holes.probe.scripts import (
+    GUESSED,
+    SAFE,
+    UNFAIR,
+    Brief,
+    Doubt,
+    Effect,
+    Quest,
+    Script,
+    Trial,
+)
 from factorykit.holes.probe.values import is_plain, sites_of, with_sources
 from factorykit.holes.probing import Probe, Solution, Unsearchable
+from factorykit.holes.symptoms import Symptoms, demanded
 
 TRIES = 4000  # that all rivals share
 VARIES = "the reference's results vary"
@@ -31,6 +43,7 @@ class Corpus:
         self.trials: dict[Script, Trial] = {}
         self.vetted: set[Script] = set()
         self.was_cut_short = False
+        self.ignores_order = False
         self.bystanders: set[str] = set()  # the texts of the tests that pass without the fix
 
         recorded = self.gather("record", self.job)
@@ -43,6 +56,9 @@ class Corpus:
             )
         self.job.seeds = [trial.script for trial in recorded]
         self.probe.replay(self.baseline, self.job.seeds)
+        tests = [self.trials[script] for script in self.tested]
+        self.is_a_fix = bool(self.job.files) and any(test.is_old_work for test in tests)
+        self.symptoms = Symptoms((test, self.baseline.seen.get(test.script)) for test in tests)
         self.explore_near_the_fix(recorded)
         self.shared = list(self.trials)  # every rival runs these
         self.ignores_order = self.order_seems_irrelevant()
@@ -71,11 +87,19 @@ class Corpus:
         near = near or [seed for seed in seeds if seed.script.venue.file in files]
         near = [seed for seed in near if seed not in own]
         self.bystanders = {seed.script.text for seed in seeds} - {seed.script.text for seed in own}
-        shares = [(own, TRIES * 2 // 3), (near, TRIES // 3)] if near else [(own, TRIES)]
+        if self.is_a_fix:
+            self.job.demands = [one.script for one in own if one.origin != GUESSED] or self.tested
+        tries = TRIES // 2 if self.is_a_fix else TRIES
+        shares = [(own, tries * 2 // 3), (near, tries // 3)] if near else [(own, tries)]
         quests = [
             Quest([(one.script, one.script.text) for one in part], n, []) for part, n in shares
         ]
-        self.explore(quests, [(seed.script, seed.script.text) for seed in own + near])
+        given = [(seed.script, seed.script.text) for seed in own + near]
+        found = self.explore(quests, given)
+        if self.is_a_fix:  # most edits lead away from the bug, so go on from those that did not
+            moved = [one for one in map(self.trials.__getitem__, found) if self.is_moved(one)]
+            fair = [one for one in moved if self.doubt(one, len(one.outcomes) - 1).level == SAFE]
+            self.explore([Quest([(one.script, one.origin) for one in fair], tries, [])], given)
         for seed in seeds:  # each is like the suite by definition, whatever its habits
             doubt = Doubt(scripts.UNLIKE, seed.script.oddity) if seed.script.oddity else seed.doubt
             self.trials[seed.script] = self.trials[seed.script]._replace(doubt=doubt)
@@ -96,7 +120,8 @@ class Corpus:
         mirrors = [mirrored(script, self.job) for script in chosen if self.ignores_order]
         # The twin takes them backwards, to show up state that the code keeps between calls.
         work = dict.fromkeys([self.baseline, *self.rights], chosen)
-        work[self.twin] = chosen[::-1] + mirrors
+        checked = [self.symptoms.checked(script) for script in chosen if self.is_a_fix]
+        work[self.twin] = chosen[::-1] + mirrors + checked
         list(in_parallel(lambda one: self.probe.replay(one, work[one]), work, self.jobs))
         self.vetted.update(chosen)
 
@@ -109,7 +134,14 @@ class Corpus:
             if theirs and (lines := [line for line in differences(trial, theirs) if line <= at]):
                 veto = f"{other.name} gives {describe(theirs.outcomes[lines[0]])}"
                 return Doubt(UNFAIR, VARIES if other is self.twin else veto)
-        if trial.is_old_work and self.is_kept(trial, at):
+        before = self.baseline.seen.get(trial.script)
+        if self.is_a_fix:
+            checked = self.twin.seen.get(self.symptoms.checked(trial.script))
+            if why := self.symptoms.objection(trial, before, at, checked):
+                return Doubt(UNFAIR, why)
+        # An input that the baseline handles is a real one, even if it is unlike the suite's.
+        is_real = trial.is_old_work and trial.is_well_formed
+        if is_real and self.is_kept(trial, at):
             return Doubt()  # the request asked for no change here
         refusals = [one for one in trial.outcomes[:at] if one.kind == scripts.RAISES]
         for outcome in [*refusals, trial.outcomes[at]]:
@@ -119,7 +151,20 @@ class Corpus:
             return Doubt(UNFAIR, "the result may be a tie: it changes with the input's order")
         if self.job.files and trial.is_old_work and trial.origin in self.bystanders:
             return max(trial.doubt, Doubt(scripts.UNLIKE, "it varies a test that needs no fix"))
-        return trial.doubt
+        ran = takewhile(lambda one: one.kind not in FAILURES, before.outcomes if before else ())
+        unhandled = trial.script.lines[len(list(ran)) : at + 1]
+        # It took the odd input, and then failed on the test's own lines: that is the bug itself.
+        is_the_bug = unhandled and all(line.source in trial.origin for line in unhandled)
+        return Doubt() if self.is_a_fix and is_real and is_the_bug else trial.doubt
+
+    def demand(self, trial: Trial, at: int) -> Effect:
+        """What a test asserts of that line."""
+        wanted, before = trial.outcomes[at], self.baseline.seen.get(trial.script)
+        is_kept = trial.is_old_work and self.is_kept(trial, at)
+        if wanted.unasked and wanted.kind not in FAILURES and not is_kept:
+            return Effect(scripts.DONE)
+        given = before.outcomes[at] if before and before.outcomes[at:] else None
+        return demanded(wanted, given) if self.is_a_fix else wanted
 
     def changes_in_a_mirror(self, trial: Trial) -> bool:
         mirror = self.twin.seen.get(mirrored(trial.script, self.job))
@@ -148,7 +193,7 @@ def without_new_reprs(trial: Trial) -> Trial:
     """How a class shows itself is its author's affair, unless the baseline has it already."""
     if trial.is_old_work:
         return trial
-    opaque = scripts.Effect(scripts.OBJECT)
+    opaque = Effect(scripts.OBJECT)
     outcomes = [opaque if one.kind == scripts.REPR else one for one in trial.outcomes]
     return trial._replace(outcomes=tuple(outcomes))
 

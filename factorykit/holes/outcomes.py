@@ -8,7 +8,18 @@ from contextlib import suppress
 from typing import Any
 
 from factorykit.holes.probe.looks import SLIGHT
-from factorykit.holes.probe.scripts import DIES, DONE, HANGS, OBJECT, RAISES, VALUE, Effect, Trial
+from factorykit.holes.probe.scripts import (
+    DIES,
+    DONE,
+    HANGS,
+    OBJECT,
+    OTHER,
+    RAISES,
+    VALUE,
+    WORDS,
+    Effect,
+    Trial,
+)
 
 FAILURES = (RAISES, HANGS, DIES)
 
@@ -28,6 +39,10 @@ def agree(expected: Effect, other: Effect, tolerance: float = 0) -> bool:
         return bool(is_alike) and expected.phrase in ("", other.phrase)
     if expected.kind in (DONE, OBJECT):
         return other.kind not in FAILURES and (expected.kind == DONE or other.text != "None")
+    if expected.kind == WORDS:
+        return other.kind == VALUE and unspaced(expected) == unspaced(other)
+    if expected.kind == OTHER:
+        return other.kind not in FAILURES and other.text != expected.text
     if expected[:2] == other[:2]:
         return True
     return expected.kind == other.kind == VALUE and are_close(
@@ -40,6 +55,12 @@ def read(outcome: Effect) -> Any:
     with suppress(ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
         return ast.literal_eval(outcome.text)
     return outcome
+
+
+def unspaced(outcome: Effect) -> str:
+    """Its source, less the white space in its text, and less the items that are left empty."""
+    source = re.sub(r"(\\\\)|\\[nrt]|\s", r"\1", outcome.text)
+    return re.sub(r"'',|,''", "", source)
 
 
 def margin(expected: object, tolerance: float) -> float:

@@ -51,6 +51,7 @@ def show_written(result: Result) -> None:
 
 
 def show_lines(statements: list[str]) -> None:
+    statements = "\n".join(statements).split("\n")
     for statement in statements[:MOST_LINES]:
         say(f"    {statement}")
     if statements[MOST_LINES:]:
@@ -90,7 +91,7 @@ def show_difference(title: str, rows: Rows) -> None:
     first = difference_in(rows[0])
     say()
     say(title)
-    for index, line in enumerate(first.input):
+    for index, line in enumerate("\n".join(first.input).split("\n")):
         say(f"  {'' if index else 'input:':<11}{line}")
     say(f"  reference: {first.reference}")
     say(f"  baseline:  {first.baseline}")

@@ -13,7 +13,7 @@ from factorykit.holes.probe import scripts
 from factorykit.holes.probe.habits import KINDS
 from factorykit.holes.probe.scripts import SAFE, Trial
 
-MOST_INPUTS = 36
+FEWEST_INPUTS, MOST_INPUTS = 10, 36
 MOST_ON_EACH_SIDE = 50  # of the line between what a real fix changes and what it leaves alone
 LONGEST = 200  # characters by which a row may outgrow the test that it varies
 WORTH = {"branch": 20, "call": 4, "edit": 6, "turns": 3, "shape": 3, "mixture": 1, "way": 2}
@@ -26,23 +26,44 @@ def choose(corpus: Corpus) -> list[Trial]:
     if not corpus.job.files:  # a function's type seldom depends on its input
         trials = [trial for trial in trials if "isinstance(" not in trial.origin]
     trials = [trial for trial in trials if is_readable(trial) and is_fair(corpus, trial)]
-    fixed = {script.text for script in tested if corpus.is_moved(corpus.trials[script])}
-    if corpus.job.files and any(corpus.trials[script].is_old_work for script in tested):
+    if corpus.is_a_fix:
+        most = MOST_ON_EACH_SIDE
+        others = {*corpus.bystanders, scripts.GUESSED}
+        trials = [trial for trial in trials if trial.origin not in others]
         moved = [trial for trial in trials if corpus.is_moved(trial)]
         kept = [trial for trial in trials if not corpus.is_moved(trial)]
-        around = [trial for trial in kept if trial.origin in fixed]
-        further = [trial for trial in kept if trial.origin not in fixed]
-        groups = [(moved, MOST_ON_EACH_SIDE), (around, MOST_ON_EACH_SIDE), (further, MOST_INPUTS)]
+        groups = [mixed(side, side, reached, 2 * most) for side in (moved, kept)]
     else:
-        groups = [(trials, MOST_INPUTS)]
-    groups = [(mixed(group, reached, 2 * most), most) for group, most in groups]
-    corpus.vet([trial.script for group, _ in groups for trial in group])
-    fair = [([one for one in group if is_fair(corpus, one)], most) for group, most in groups]
-    return [trial for group, most in fair for trial in group[:most]]
+        most = min(MOST_INPUTS, max(FEWEST_INPUTS, len(kinds(trials))))
+        trials = plainest(trials)
+        rich = [trial for trial in trials if trial.outcomes[-1].kind != scripts.RAISES]
+        rich = sorted(rich, key=lambda one: len(features(one)))[len(rich) // 2 :]
+        groups = [mixed(trials, rich, reached, 2 * most)]
+    corpus.vet([trial.script for group in groups for trial in group])
+    fair = [[trial for trial in group if is_fair(corpus, trial)] for group in groups]
+    return [trial for group in fair for trial in group[:most]]
+
+
+def kinds(trials: list[Trial]) -> set[str]:
+    """The ways through the code, and the shapes of text and collections. Simple code has few."""
+    shown = {feature for trial in trials for feature in features(trial)}
+    return {one for one in shown if one.startswith(("way ", "shape ")) and " near " not in one}
+
+
+def plainest(trials: list[Trial]) -> list[Trial]:
+    """Those without a loop, if they take every branch."""
+
+    def branches(some: list[Trial]) -> set[str]:
+        return {one for trial in some for one in trial.features if one.startswith("branch")}
+
+    plain = [trial for trial in trials if not re.search(r"\bfor \w.* in ", trial.script.text)]
+    return plain if 2 * len(plain) > len(trials) and branches(plain) == branches(trials) else trials
 
 
 def is_readable(trial: Trial) -> bool:
     """It is not much longer than its test, and does not make one variable or look at it twice."""
+    if any(line.kind == scripts.COPY for line in trial.script.lines):
+        return False
     longest = max(len(outcome.text) for outcome in trial.outcomes)
     is_short = max(len(trial.script.text), longest // 2) <= len(trial.origin) + LONGEST
     return is_short and repeats(trial.script.text) <= repeats(trial.origin)
@@ -59,19 +80,18 @@ def is_fair(corpus: Corpus, trial: Trial) -> bool:
     return trial.outcomes[last].kind != scripts.DONE and corpus.doubt(trial, last).level == SAFE
 
 
-def mixed(trials: list[Trial], reached: set[str], most: int) -> list[Trial]:
-    """Two in three are chosen for what they show. Chance finds what no feature describes."""
+def mixed(trials: list[Trial], others: list[Trial], reached: set[str], most: int) -> list[Trial]:
+    """Two in three for what they show. The others are drawn, to find what no feature describes."""
     varied = most_varied(trials, reached, most)
-    rich = sorted(trials, key=lambda one: len(features(one)))[len(trials) // 2 :]
-    rich = Random(0).sample(rich, min(most, len(rich)))
-    turns = zip_longest(varied[::2], varied[1::2], rich)
+    drawn = Random(0).sample(others, min(most, len(others)))
+    turns = zip_longest(varied[::2], varied[1::2], drawn)
     return list(dict.fromkeys(one for turn in turns for one in turn if one))[:most]
 
 
 def most_varied(trials: list[Trial], reached: set[str], most: int) -> list[Trial]:
     """One after another, the trial that shows most that is new for its length."""
     reached = set(reached)
-    shown = [features(trial) for trial in trials]
+    shown = list(map(features, trials))
 
     def merit(at: int) -> float:
         worth = sum(WORTH[feature.partition(" ")[0]] for feature in shown[at] - reached)

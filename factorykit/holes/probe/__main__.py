@@ -1,4 +1,6 @@
-"""python ../private VERB: do the job that lies there, and print a line of JSON for each trial."""
+"""python ../private VERB PYTHON: do the job that lies there, and print each trial as JSON."""
+
+from __future__ import annotations
 
 import json
 import os
@@ -9,10 +11,7 @@ import warnings
 from importlib import import_module
 from pathlib import Path
 
-if not hasattr(str, "removeprefix"):
-    sys.exit("the search needs Python 3.9 or newer in the task's environment")
-
-from factorykit.holes.probe import exploring, venues
+from factorykit.holes.probe import exploring, unparsing, venues
 
 
 def main() -> None:
@@ -20,6 +19,7 @@ def main() -> None:
     verb = getattr(exploring, sys.argv[1])
     answers = os.fdopen(os.dup(1), "w")
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # what the code prints is no answer
+    unparsing.provide(sys.argv[2])
     del sys.argv[1:]
     import_module("_runner")  # which `support` needs
     sys.path.append(sys.path.pop(0))  # so that our files hide none of the workspace's

@@ -94,7 +94,7 @@ def blanks(job: Brief) -> dict[str, list[Script]]:
                     default = value_of(ast.parse(one.default, mode="eval").body)
                     values = fillings(job, default, one, site.callee)
                     found[slot] = [passing(seed, job, site, one.name, v) for v in values]
-        found = dict(new_methods(job, habits, seed)) | found
+        found = {**dict(new_methods(job, habits, seed)), **found}
     return found
 
 

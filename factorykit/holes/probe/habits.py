@@ -14,7 +14,7 @@ from typing import Any
 
 from factorykit.holes.probe import rules
 from factorykit.holes.probe.rules import Rule
-from factorykit.holes.probe.scripts import REFUSAL, Brief
+from factorykit.holes.probe.scripts import REFUSAL, Brief, is_in
 from factorykit.holes.probe.values import SEQUENCES, Code, Site, sites_of
 
 SIZED = (str, bytes, dict, *SEQUENCES)
@@ -50,14 +50,16 @@ class Habit:
         self.rules = [
             rule
             for rule in rules.RULES
-            if not (rule.unless and re.search(rule.unless, f"{name} {job.request}", re.IGNORECASE))
-            and rule.is_kept(examples, bool(rule.words) and job.says(rule.words))
+            if rule.is_kept(examples, bool(rule.words) and job.says(rule.words))
+            and not (rule.unless and is_in(rule.unless, f"{name} {job.request}"))
         ]
 
     def learn_numbers(self, numbers: list[Any]) -> None:
         low, high = min(numbers, default=1), max(numbers, default=1)
         self.floor = min(low, 1) if low >= 0 else 2 * low - 10
         self.ceiling = 2 * max(high, 0) + 10
+        if not numbers:
+            return
         is_item, different = self.name.endswith("]"), len(set(numbers))
         stated = set(map(int, re.findall(r"(?<![<=]) (\d{1,9})\b(?! ?<)", self.job.request)))
         if different >= MANY and not is_item:
@@ -92,6 +94,7 @@ class Habit:
     def learn_text(self, texts: list[str]) -> None:
         whole = "".join(texts)
         self.tokens = [token for text in texts for token in TOKEN.findall(text)][:2000]
+        self.lines = [line for text in texts if "\n" in text for line in text.splitlines(True)]
         self.letters = sorted(set(whole))
         self.kinds = set(whole.translate(KINDS))
         self.pairs = {pair for text in texts for pair in letter_pairs(text)} | {("a", "a")}
@@ -117,12 +120,17 @@ class Habit:
         records = [set(value) for value in sized if isinstance(value, dict)]
         self.keys = set.intersection(*records, {*self.job.constants}) if records else set()
 
-    def objection(self, value: Any) -> str:
-        """How a value is unlike the suite's; empty if it is not."""
+    def objection(self, value: Any, is_lenient: bool = False) -> str:
+        """How a value is unlike the suite's. Lenient, it minds only what may be no input at all."""
         if isinstance(value, Code) or repr(value) in self.known:
             return ""
         if type(value) not in map(type, self.values):
             return "is of another type"
+        breaches = (rule.breach for rule in self.rules if rule.judge(value) is False)
+        if is_lenient:  # a width or a count of 0 is none, but an item may be anything
+            is_setting = is_number(value) and not self.name.endswith("]")
+            is_too_low = is_setting and value <= 0 <= self.floor and value < self.floor
+            return "is out of their range" if is_too_low else next(breaches, "")
         if is_number(value) and re.search(r"\.(eps\w*|tol\w*|precision)$", self.name):
             return "is another precision"
         if is_number(value) and not self.floor <= value <= self.ceiling:
@@ -133,7 +141,7 @@ class Habit:
             return "has another length" if value else "is empty"
         if isinstance(value, dict) and not self.keys <= value.keys():
             return "lacks a key"
-        return next((rule.breach for rule in self.rules if rule.judge(value) is False), "")
+        return next(breaches, "")
 
     def is_strange(self, text: str) -> bool:
         if self.is_choice or not self.kinds.issuperset(text.translate(KINDS)):
@@ -168,6 +176,11 @@ class Habits:
             for slots, values in pairs_in(sites):
                 if seed.lines[-1].kind != REFUSAL:
                     examples[slots][repr(values)] = values
+        # A project tests a few odd inputs, but a fix may change what becomes of the others.
+        sites = [site for seed in job.demands for site in sites_of(seed, job)]
+        own = [(value,) for site in sites for _, value in self.parts(site.slot, site.value)]
+        kept = [rule for rule in rules.FLAWS if rule.is_kept(own, is_named=False)]
+        self.flaws = [rules.BLANKS, *kept] if job.demands else []
         self.relations = {
             slots: list(self.kept_between(slots, list(pairs.values())))
             for slots, pairs in examples.items()
@@ -210,12 +223,15 @@ class Habits:
             if rule.is_kept(pairs, is_named):
                 yield rule
 
-    def objection(self, sites: list[Site], ruled: Collection[str] = ()) -> str:
+    def objection(
+        self, sites: list[Site], ruled: Collection[str] = (), is_lenient: bool = False
+    ) -> str:
         """How a script is unlike the suite's, but for the functions that domain.py rules on."""
         sites = [site for site in sites if site.slot.partition(".")[0] not in ruled]
         for site in sites:
             for slot, value in self.parts(site.slot, site.value):
-                if objection := self[slot].objection(value):
+                flaws = (rule.breach for rule in self.flaws if rule.judge(value) is False)
+                if objection := self[slot].objection(value, is_lenient) or next(flaws, ""):
                     return f"{short(slot)} {objection}"
         for (one, other), values in pairs_in(sites):
             for rule in self.relations.get((one, other), ()):
@@ -233,7 +249,7 @@ def pairs_in(sites: list[Site]) -> Iterator[tuple[tuple[str, str], tuple[Any, An
     """Each two arguments of one call: their slots, and their values."""
     variables = {site.key: site.value for site in sites if site.callee == "="}
     calls = defaultdict(list)
-    for site in (site for site in sites if site.call_end):
+    for site in (site for site in sites if site.call_end and not isinstance(site.value, bool)):
         value = variables.get(repr(site.value)) if isinstance(site.value, Code) else site.value
         calls[site.line, site.call_end].append((site.slot, value))
     for arguments in calls.values():

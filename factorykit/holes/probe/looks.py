@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import ast
 import re
-from collections.abc import Callable
-from typing import NamedTuple
+from typing import Callable, NamedTuple
 
 from factorykit.holes.probe.scripts import ASIDE, LOOK, RULE
 from factorykit.holes.probe.values import callee_of, value_of

@@ -8,8 +8,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
-from graphlib import CycleError, TopologicalSorter
-from typing import Any, NamedTuple, Optional
+from typing import Any, List, NamedTuple, Optional, Tuple
 
 from factorykit.holes.probe.values import leaves
 
@@ -17,7 +16,7 @@ NEVER = 10**6  # examples enough: only the request's words can make it a habit
 OUTWEIGH_A_STRAY = 5  # inputs that keep a rule, for each that breaks it
 GRAPH = r"graph|\bedges?\b|cycl|circular|mutual"
 ACYCLIC = r"acyclic|\bdag\b|\btrees?\b|topolog|(\bno|not|never|without) (\w+ ){0,2}(cycl|circular)"
-Edges = list[tuple[Any, Any]]
+Edges = List[Tuple[Any, Any]]
 Verdict = Optional[bool]  # None where the rule does not apply
 
 
@@ -77,6 +76,18 @@ def is_listed(value: Any) -> bool:
     return isinstance(value, (list, tuple))
 
 
+def is_even(rows: Any) -> Verdict:
+    """Its rows are of one kind, and those that are no records are of one length."""
+    if not is_row(rows) or not any(isinstance(row, (list, tuple, dict)) for row in rows):
+        return None
+    return len({len(row) if is_listed(row) else type(row) for row in rows}) == 1
+
+
+def has_content(items: Any) -> Verdict:
+    is_filled = any(leaf not in ("", None) for leaf in leaves(items))
+    return is_filled if is_listed(items) and items else None
+
+
 def is_square(rows: Any) -> Verdict:
     return is_rectangular(rows) and len(rows) == len(rows[0])
 
@@ -118,14 +129,10 @@ def of_edges(test: Callable[[Edges], bool]) -> Callable[[Any], Verdict]:
 
 
 def is_acyclic(edges: Edges) -> bool:
-    sorter: TopologicalSorter[Any] = TopologicalSorter()
-    for begin, end in edges:
-        sorter.add(begin, end)
-    try:
-        sorter.prepare()
-    except CycleError:
-        return False
-    return True
+    for _ in range(len(edges)):  # an edge into a dead end is part of no cycle
+        starts = {begin for begin, _ in edges}
+        edges = [edge for edge in edges if edge[1] in starts]
+    return not edges
 
 
 def is_symmetric(edges: Edges) -> bool:
@@ -165,6 +172,7 @@ REPEATS = r"(duplicat|repeat|loop)\w* (\w+ ){0,3}(may|allowed|can)|may (\w+ ){0,
 ABOUT_REPEATS = r"^\w*(uniq|dup|distinct)"
 CONNECTED = r"(is|a|be) connected(?! comp)|spanning"
 A_TEST_OF_IT = r"^(is_?|\w*(valid|check|correct|balanced|match))"  # it takes either kind
+CONTROL = r"\r(?!\n)|[\0-\x08\x0b\x0c\x0e-\x1a]"
 RULES = [
     Rule("is out of order", ascends, 3, SORTED, ANY_ORDER),
     Rule("is out of order", lambda items: ascends(items[::-1]), 4, "descending", ANY_ORDER),
@@ -186,11 +194,22 @@ RULES = [
     Rule("links a node to itself", of_edges(has_no_loop), NEVER, GRAPH, REPEATS),
     Rule("is not connected", of_edges(is_connected), NEVER, CONNECTED),
 ]
+BLANKS = Rule("holds only blanks", has_content, 0)
+FLAWS = [  # only a fix's own tests can show that these are inputs which matter to it
+    Rule("has uneven rows", is_even, 0),
+    Rule("holds a stray control character", lambda text: not re.search(CONTROL, text), 0),
+]
 
 
 def is_among(value: Any, items: Any) -> Verdict:
     is_a_collection = isinstance(items, (list, tuple, dict, set)) and items
     return value in leaves(items) if type(value) in (int, str) and is_a_collection else None
+
+
+def fits_a_row(items: Any, rows: Any) -> Verdict:
+    """As a table's headings do."""
+    is_flat = is_listed(items) and not any(map(is_listed, items))
+    return len(items) <= len(rows[0]) if is_flat and is_listed(rows[0]) else None
 
 
 def is_above_all(limit: Any, items: Any) -> Verdict:
@@ -221,6 +240,7 @@ RELATIONS = [
         names=COUNT,
     ),
     Rule("is not the length of", lambda n, items: n + 0 == len(items), 2),
+    Rule("is longer than the rows of", fits_a_row, 5),
     Rule("is not in", is_among, 5, r"\b{0} (is )?in {1}\b", names=f"^{NODE} {NETWORK}"),
     Rule("is not above all of", is_above_all, 5, r"< ?{0}\b", names=f"{COUNT}({NETWORK}|{NODE}$)"),
 ]

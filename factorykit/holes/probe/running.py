@@ -161,7 +161,7 @@ def is_deliberate(error: BaseException) -> bool:
 
 
 def gave(value: object, line: Line, names: dict[str, Any]) -> Effect:
-    is_ignored = line.kind in (scripts.STEP, scripts.WITH, scripts.REFUSAL)
+    is_ignored = line.kind in (scripts.STEP, scripts.WITH, scripts.COPY, scripts.REFUSAL)
     if is_ignored or (line.kind == scripts.GUESS and value is None):
         return Effect(scripts.DONE)
     unasked = "the suite does not assert this very result" if line.kind == scripts.ASIDE else ""

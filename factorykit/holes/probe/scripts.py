@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 # The kinds of line. A WITH stays open until the script ends.
 STEP, WITH = "step", "with"
+COPY = "copy"  # the definition of a function of the tests, whose values are varied too
 LOOK = "look"  # the suite asserts its value
 RULE = "rule"  # the suite asserts that it is true, which may allow several results
 ASIDE = "aside"  # a result that the test does not assert, or only by a rule
@@ -16,10 +18,12 @@ GUESS = "guess"  # a call that only the request names: its result counts unless 
 
 # The kinds of outcome. A REPR stands in for a value that has no source; an OBJECT has neither.
 DONE, VALUE, REPR, OBJECT, RAISES = "done", "value", "repr", "object", "raises"
+WORDS, OTHER = "words", "other"  # what a test may ask: that text in any spacing; any value but that
 HANGS, DIES = "does not finish", "ends the process"
 
 SAFE, UNLIKE, UNFAIR = range(3)  # how far an input is in doubt
 GENERATED = "test_generated_"
+PUBLIC = "public"  # the name of the venue, in the suite, of what public tests do
 GUESSED = "guessed"  # the origin of a seed that is no test of the suite's
 
 
@@ -52,6 +56,11 @@ class Script(NamedTuple):
     def text(self) -> str:
         return "\n".join(line.source for line in self.lines)
 
+    @property
+    def awaits(self) -> bool:
+        own = [line.source for line in self.lines if not line.source.startswith("async def ")]
+        return any("await " in source or "async with" in source for source in own)
+
 
 class Effect(NamedTuple):
     """Of one line."""
@@ -77,6 +86,7 @@ class Trial(NamedTuple):
     features: frozenset[str] = frozenset()  # what is remarkable in the input and in its way
     is_valid: bool = True  # no accident befell it, such as a TypeError
     is_old_work: bool = False  # most of the code that it ran is the baseline's
+    is_well_formed: bool = True  # if it is unlike the suite's, then only as real inputs may be
     doubt: Doubt = Doubt()
     origin: str = ""  # the text of the test that it varies
 
@@ -107,10 +117,17 @@ class Quest(NamedTuple):
     constants: list[object]  # beside the reference's
 
 
+@lru_cache(maxsize=None)
+def is_in(pattern: str, text: str) -> bool:
+    """Each slot asks the same questions, and a request with its docstrings may be long."""
+    return bool(re.search(pattern, text, re.IGNORECASE))
+
+
 @dataclass
 class Brief:
     suite: str = ""
     files: dict[str, str] = field(default_factory=dict)  # pinned tests: their workspace paths
+    public: list[str] = field(default_factory=list)  # the workspace's tests that the suite runs
     uses_pytest: bool = False
     roots: list[str] = field(default_factory=list)
     watched: dict[str, set[int]] = field(default_factory=dict)  # lines, by path
@@ -123,11 +140,12 @@ class Brief:
     methods: dict[str, list[str]] = field(default_factory=dict)  # public ones, by class
     domain: str = ""  # the source of domain.py
     seeds: list[Script] = field(default_factory=list)  # the scripts that set the habits
+    demands: list[Script] = field(default_factory=list)  # of those, the ones that need a real fix
     scripts: list[Script] = field(default_factory=list)  # to run
     quests: list[Quest] = field(default_factory=list)
 
     def says(self, pattern: str) -> bool:
-        return bool(re.search(pattern, self.request, re.IGNORECASE))
+        return is_in(pattern, self.request)
 
     def mentions(self, name: str) -> bool:
         """Whether a builder could know this name."""

@@ -94,7 +94,7 @@ def writes(line: Line) -> set[str]:
 
 def needed(lines: list[Line], is_alone: bool = False) -> list[Line]:
     """The last line, after the steps that make or touch its variables, or act on the world."""
-    variables = set[str]().union(*map(writes, lines))
+    variables = {name for line in lines for name in writes(line)}
     *earlier, last = lines
     kept, wanted, effects = [last], reads(last), MOST_EFFECTS * is_alone
     for line in reversed([line for line in earlier if line.kind in (STEP, WITH)]):
@@ -109,7 +109,7 @@ def needed(lines: list[Line], is_alone: bool = False) -> list[Line]:
 
 
 def tidied(lines: list[Line]) -> list[Line]:
-    """A literal that is used once stands where it is used, and `f(*[1, 2])` is `f(1, 2)`."""
+    """A literal or a result that is used once stands there, and `f(*[1, 2])` is `f(1, 2)`."""
     for at, line in reversed(list(enumerate(lines))):
         node = parse(line.source, line.kind).body[0]
         if not (isinstance(node, ast.Assign) and isinstance(name := node.targets[0], ast.Name)):
@@ -122,6 +122,12 @@ def tidied(lines: list[Line]) -> list[Line]:
         if len(users) == 1 and (line_with := inlined(later[users[0]], name.id, node.value)):
             later[users[0]] = line_with
             lines = lines[:at] + later
+    *steps, last = lines or [Line("")]
+    start = f"{last.source} = "
+    if last.source.isidentifier() and steps and steps[-1].source.startswith(start):
+        is_chained = len(writes(steps[-1])) > 1
+        merged = last._replace(source=steps[-1].source[len(start) :])
+        lines = lines if is_chained else [*steps[:-1], merged]
     return [inlined(line, "", ast.Constant(None)) or line for line in lines]
 
 

@@ -5,11 +5,11 @@ from __future__ import annotations
 import dis
 import inspect
 import os
+import subprocess
 import sys
 import threading
 from collections import Counter
 from contextlib import suppress
-from functools import cache
 from types import CodeType, FrameType
 from typing import Any
 
@@ -19,6 +19,7 @@ from factorykit.holes.probe.venues import Place
 
 SECONDS = 0.5  # of processor time, for one script
 PROCESS = 6000  # starting one counts as so many steps
+SPAWN = subprocess.Popen.__init__.__code__
 
 
 class Tracer:
@@ -29,19 +30,13 @@ class Tracer:
         self.places = {place.venue[:3]: place for place in reversed(places)}
         self.performer = running.Performer(job)
         self.rules = read_domain(job.domain)
-        self.describe = cache(self.description)
+        self.known: dict[int, tuple[CodeType, str, bool]] = {}  # by id: hashing code is slow
         self.most_steps = float("inf")
         self.steps = 0
         self.has_spawned = False
         self.arcs: Counter[tuple[str, int, int]] = Counter()
-        self.entered: set[str] = set()  # the workspace's functions that are not watched
+        self.entered: set[int] = set()  # the workspace's functions that are not watched
         self.asked: dict[FrameType, bool] = {}  # whether domain.py covers each call
-        sys.addaudithook(self.count_processes)
-
-    def count_processes(self, event: str, _: object) -> None:
-        if event == "subprocess.Popen":
-            self.steps += PROCESS
-            self.has_spawned = True
 
     def run(self, script: Script, is_traced: bool = True) -> Trial:
         self.steps, self.arcs, self.entered, self.asked = 0, Counter(), set(), {}
@@ -49,11 +44,10 @@ class Tracer:
         outcomes: list[Effect] = []
 
         def work(names: dict[str, Any]) -> None:
-            awaits = "await " in script.text or "async with" in script.text
             try:
                 with suppress(Exception), running.time_limit(SECONDS):
                     trace(self.on_call if is_traced else None)
-                    running.drive(self.performer.perform(script, names, outcomes), awaits)
+                    running.drive(self.performer.perform(script, names, outcomes), script.awaits)
             except running.TooSlow:
                 outcomes.append(Effect(scripts.HANGS, unasked=running.ACCIDENT))
             finally:
@@ -66,7 +60,8 @@ class Tracer:
     def trial(self, script: Script, outcomes: list[Effect]) -> Trial:
         lines = {(path, line) for path, _, line in self.arcs}
         changed = sum(line in self.job.watched[path] for path, line in lines)
-        features = {f"call {name}" for name in self.entered}
+        called = map(self.known.__getitem__, self.entered)
+        features = {f"call {path}:{code.co_firstlineno}" for code, path, _ in called}
         for (path, before, line), count in self.arcs.items():
             features.add(f"branch {path}:{before}>{line}")
             features.add(f"turns {path}:{before}>{line} {min(count, 3) + (count > 7)}")
@@ -86,29 +81,33 @@ class Tracer:
         """Line 0 stands for the top level of a module."""
         found = set()
         for path in self.job.watched:
-            parts = path.removesuffix(".py").removesuffix("/__init__").split("/")
+            parts = path[: -len(".py")].replace("/__init__", "").split("/")
             if any(".".join(parts[start:]) in sys.modules for start in range(len(parts))):
                 found.add(f"{path}:0")
         return found
 
-    def description(self, code: CodeType, file: str) -> tuple[str, bool]:
-        """Its path if it is the workspace's, and whether it holds a watched line."""
-        if not running.is_in_workspace(file):
-            return "", False
-        path = file.removeprefix(running.WORKSPACE).replace(os.sep, "/")
+    def describe(self, code: CodeType) -> tuple[CodeType, str, bool]:
+        """With its path if it is the workspace's, and whether it holds a watched line."""
+        path = ""
+        if running.is_in_workspace(code.co_filename):
+            path = code.co_filename[len(running.WORKSPACE) :].replace(os.sep, "/")
         lines = {line for _, line in dis.findlinestarts(code)} | {code.co_firstlineno}
-        return path, not lines.isdisjoint(self.job.watched.get(path, ()))
+        self.known[id(code)] = code, path, not lines.isdisjoint(self.job.watched.get(path, ()))
+        return self.known[id(code)]
 
     def on_call(self, frame: FrameType, event: str, value: object) -> Any:
         self.steps += 1
         code = frame.f_code
-        path, is_watched = self.describe(code, code.co_filename)
+        _, path, is_watched = self.known.get(id(code)) or self.describe(code)
+        if code is SPAWN:
+            self.steps += PROCESS
+            self.has_spawned = True
         if not path:
             return None
         if self.rules:
             self.ask(frame)
         if not is_watched:
-            self.entered.add(f"{path}:{code.co_firstlineno}")
+            self.entered.add(id(code))
             return None
         before = 0
 
@@ -157,7 +156,7 @@ def read_domain(source: str) -> dict[str, Any]:
     rules: dict[str, Any] = {}
     for name, item in names.items():
         if getattr(item, "__module__", "") == "domain" and isinstance(item, type):
-            rules |= {f"{name}.{key}": getattr(item, key) for key in vars(item)}
+            rules.update({f"{name}.{key}": getattr(item, key) for key in vars(item)})
         elif getattr(item, "__module__", "") == "domain":
             rules[name] = item
     return rules

@@ -12,7 +12,7 @@ import copy
 import inspect
 import itertools
 from contextlib import AsyncExitStack, suppress
-from functools import cache
+from functools import lru_cache
 from pathlib import Path
 from random import Random
 from types import FunctionType, ModuleType
@@ -35,12 +35,12 @@ class Leave(Exception):
     """A `return`, `break` or `continue`."""
 
 
-@cache
+@lru_cache(maxsize=None)
 def tree_of(path: str) -> ast.Module:
     return ast.parse(Path(path).read_bytes())
 
 
-@cache
+@lru_cache(maxsize=None)
 def definitions_in(path: str) -> dict[int, Function]:
     """By the line at which each starts, with or without its decorators."""
     nodes = [node for node in ast.walk(tree_of(path)) if isinstance(node, FUNCTIONS)]
@@ -76,7 +76,7 @@ def bound_by(node: ast.stmt) -> set[str]:
         return {node.name}
     if isinstance(node, (ast.Assign, ast.AugAssign, ast.Expr)):
         targets = getattr(node, "targets", [getattr(node, "target", ast.Pass())])
-        return set[str]().union(*(names_in(one, ast.Store) for one in targets))
+        return {name for one in targets for name in names_in(one, ast.Store)}
     return names_in(node, ast.Store)
 
 
@@ -88,7 +88,7 @@ class Unroller:
     def __init__(self, names: dict[str, Any], given: dict[str, Any], stack: AsyncExitStack) -> None:
         """`given` are the test's parameters, which a script cannot name."""
         self.module = names
-        self.names = names | given
+        self.names = {**names, **given}
         self.stack = stack
         self.lines: list[Line] = []
         self.unwritten = set(given)  # variables that no line has bound yet
@@ -110,7 +110,7 @@ class Unroller:
             for one in ast.walk(node)
             if isinstance(one, (ast.comprehension, ast.Lambda, ast.For))
         ]
-        bound = set[str]().union(*(names_in(one, ast.Store) for one in inner))
+        bound = {name for one in inner for name in names_in(one, ast.Store)}
         return all(map(self.is_inert_name, names_in(node) - bound))
 
     def is_inert_name(self, name: str) -> bool:
@@ -299,8 +299,9 @@ class Unroller:
         names = [one.arg for one in helper.args.args if one.arg != "self"]
         given = dict(zip(names[::-1], helper.args.defaults[::-1]))
         keywords = zip(helper.args.kwonlyargs, helper.args.kw_defaults)
-        given |= {one.arg: default for one, default in keywords if default}
-        given |= dict(zip(names, call.args)) | {str(one.arg): one.value for one in call.keywords}
+        given.update({one.arg: default for one, default in keywords if default})
+        given.update(zip(names, call.args))
+        given.update({str(one.arg): one.value for one in call.keywords})
         for name, value in given.items():
             if name != ast.unparse(value):
                 await self.step(ast.parse(f"{name} = {ast.unparse(value)}").body[0])

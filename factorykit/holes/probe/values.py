@@ -121,9 +121,13 @@ def inputs_in(node: ast.AST) -> Iterator[tuple[str, int | str, ast.expr]]:
     elif isinstance(node, (ast.Assign, ast.AugAssign)):
         target = node.targets[0] if isinstance(node, ast.Assign) else node.target
         yield "=", ast.unparse(target), node.value
-    elif isinstance(node, ast.Subscript) and isinstance(node.slice, ast.Constant):
-        if type(node.slice.value) is int:
-            yield "[]", "index", node.slice
+    elif isinstance(node, ast.Subscript):
+        index: Any = node.slice
+        index = index.value if type(index).__name__ == "Index" else index  # on Python 3.8
+        kind = type(index.value) if isinstance(index, ast.Constant) else None
+        # To read another field would be to look at something else.
+        if kind is int or (kind is str and not isinstance(node.ctx, ast.Load)):
+            yield "[]", "index" if kind is int else "key", index
     elif isinstance(node, ast.Lambda):
         constants = [one for one in ast.walk(node.body) if isinstance(one, ast.Constant)]
         yield from (("lambda", "constant", one) for one in constants)

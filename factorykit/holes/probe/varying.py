@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import string
 from contextlib import suppress
 from random import Random
@@ -100,6 +101,17 @@ class Variation:
         random = self.random
         if slot.vocabulary and self.chance(0.6):
             return random.choice(slot.vocabulary)
+        if slot.name == "[].key" and self.chance(0.8):  # one that the script's text may define
+            texts = [one for one in self.nearby if isinstance(one, str)]
+            return str(random.choice(re.findall(r"[^\W\d]\w*", random.choice(texts))))
+        if "\n" in value and self.chance(0.25):  # a line of another test's
+            lines, at = value.splitlines(True), random.randint(0, value.count("\n"))
+            lines[at : at + random.randint(0, 1)] = [random.choice(slot.lines)]
+            return "".join(lines)
+        if " " in value and self.chance(0.06):  # other spacing around one kind of mark
+            mark = random.choice(re.findall(r"[^\w\s]", value))
+            spaced = random.choice(["{}", " {}", "{} ", " {} ", "  {}  "]).format(mark)
+            return re.sub(f" *{re.escape(mark)} *", lambda _: spaced, value)
         if self.chance(0.1):  # of few letters, so that they repeat
             letters = [self.letter(slot) for _ in range(random.randint(1, 5))]
             return "".join(random.choices(letters, k=random.randint(0, 12)))
@@ -211,7 +223,7 @@ class Variation:
         action = random.randrange(9) if value else 0
         if action == 0:
             donor = random.choice([one for one in slot.values if isinstance(one, dict)])
-            return result | dict([random.choice(list(donor.items()))])
+            return dict([*result.items(), random.choice(list(donor.items()))])
         if action == 1:
             return dict(random.sample(list(value.items()), len(value)))
         key = random.choice(list(value))

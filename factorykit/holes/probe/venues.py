@@ -6,15 +6,15 @@ import inspect
 import os
 import sys
 import unittest
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from importlib import import_module, util
 from types import FunctionType, ModuleType
-from typing import Any, NamedTuple
+from typing import Any, Callable, Dict, NamedTuple
 
 from factorykit.holes.probe.running import PINNED, WORKSPACE
-from factorykit.holes.probe.scripts import GENERATED, Brief, Venue
+from factorykit.holes.probe.scripts import GENERATED, PUBLIC, Brief, Venue
 
-Work = Callable[[dict[str, Any]], None]  # it is handed the names that the test would see
+Work = Callable[[Dict[str, Any]], None]  # it is handed the names that the test would see
 
 
 class Place(NamedTuple):
@@ -33,13 +33,20 @@ def with_places(job: Brief, work: Callable[[list[Place]], None]) -> None:
     def finish(places: list[Place]) -> None:
         work([place for place in places if not place.venue.name.startswith(GENERATED)])
 
-    places = list(places_in(job.suite, load(PINNED + job.suite, "_acceptance_suite")))
+    suite = load(PINNED + job.suite, "_acceptance_suite")
+    places = list(places_in(job.suite, suite))
+    names = dict(vars(suite), self=unittest.TestCase())
+    places.append(Place(Venue(job.suite, "", PUBLIC), None, {}, lambda work: work(dict(names))))
     if job.uses_pytest and job.files:
         return with_pytest(job.files, lambda more: finish(places + more))
     for name, path in job.files.items():
-        sys.path.append(os.path.dirname(WORKSPACE + path))
-        places += places_in(name, load(WORKSPACE + path, path[:-3].replace("/", ".")))
+        places += workspace_places(name, path)
     finish(places)
+
+
+def workspace_places(name: str, path: str) -> Iterator[Place]:
+    sys.path.append(os.path.dirname(WORKSPACE + path))
+    return places_in(name, load(WORKSPACE + path, path[:-3].replace("/", ".")))
 
 
 def load(path: str, name: str) -> ModuleType:
@@ -62,7 +69,7 @@ def places_in(file: str, module: ModuleType) -> Iterator[Place]:
 def case_place(file: str, module: ModuleType, kind: type[unittest.TestCase], name: str) -> Place:
     def enter(work: Work) -> None:
         case = kind(name)
-        setattr(case, name, lambda: work(vars(module) | {"self": case}))
+        setattr(case, name, lambda: work(dict(vars(module), self=case)))
         unittest.TestSuite([case]).run(unittest.TestResult())
 
     own = [base for base in kind.__mro__ if not base.__module__.startswith("unittest")]
@@ -84,7 +91,7 @@ def item_place(file: str, item: Any) -> Place:
     def enter(work: Work) -> None:
         def run() -> None:
             own = {name: item.funcargs[name] for name in fixtures}
-            work(vars(item.module) | own | ({"self": item.instance} if item.cls else {}))
+            work({**vars(item.module), **own, **({"self": item.instance} if item.cls else {})})
 
         if not item.cls and parameters.keys() >= set(item.fixturenames):
             return run()  # there is nothing to set up

@@ -159,7 +159,7 @@ class Conclusions(SavedRunsCase):
                 "AAAAAAAA",
             ],
             "may be chance.*p = 0.094 once corrected": ["AAAAAAR", "RRRRRRR", "RRRRRRR"],
-            "may be chance.* better than 1 of the 2": ["AAAAAAAA", "AAAAAAAR", "RRRRRRRR"],
+            "may be chance.* better than c[.]": ["AAAAAAAA", "AAAAAAAR", "RRRRRRRR"],
             "^a and b share .* They tie": ["ARARAR", "RARARA"],
             "different tasks.* b is ahead.* rate is 0.29 for a": ["AAR????", "AAAARRR"],
             "too small to show this lead": ["AA.......", "ARAAAAAAA", "RRRRRRRRR"],
@@ -184,7 +184,7 @@ class Conclusions(SavedRunsCase):
         self.assert_has(pair, first="b", tasks=6, difference=1, p_corrected=2 / 64, differ=True)
         self.lead({"a": "RRRRRR", "b": "AAAAAA", "c": "AAARRR"})
         self.assert_has(self.report()["comparisons"][0], p=2 / 64, p_corrected=6 / 64, differ=False)
-        self.assertIn("tasks needed b vs c", self.printed())  # the runner-up comes first
+        self.assertIn("tasks needed for ±0.1 b vs c", self.printed())  # the runner-up comes first
 
     def test_half_the_width_takes_four_times_the_tasks(self):
         experiment(self.runs, {"a": "RA", "b": "AR"})

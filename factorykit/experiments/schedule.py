@@ -58,7 +58,7 @@ class Schedule:
         if self.ceiling and not self.halted:
             spent = sum(self.standing(slot).cost or 0 for slot in self.planned)
             if round(spent, 10) >= self.ceiling:
-                self.halted = f"the cost ceiling of {self.ceiling:g} was reached (see --max-cost)"
+                self.halted = f"the cost ceiling of {self.ceiling:g} was reached (raise --max-cost)"
         return not self.halted
 
     def work(self, job: Assignment, judge: batches.Judge) -> None:

@@ -8,6 +8,7 @@ from functools import partial
 from typing import TypeVar
 
 from factorykit.base.core import Task, changes, factory, processes, records
+from factorykit.base.terminal import tell
 from factorykit.base.threads import in_parallel
 from factorykit.judging import control
 
@@ -38,6 +39,8 @@ def judge_all(
         else:
             doubtful.append(item)
 
+    if doubtful:
+        tell(f"Trying {len(doubtful)} again, one at a time, in case this machine was to blame.")
     # One check of the reference serves them all.
     judge_alone = partial(control.judge_again, since=time.monotonic())
     for item in doubtful:

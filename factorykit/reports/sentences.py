@@ -77,11 +77,11 @@ def evidence(ranking: list[Pool], pairs: list[Pair]) -> Iterator[str]:
         finding = "is clearly better" if pair.differ else "may be the better"
         yield f"But they were measured on different tasks, and {second} {finding}: {margin(pair)}"
 
-    beaten = sum(pair.differ and pair.first == best for pair in pairs)
-    if others and beaten == len(ranking) - 1:
+    beaten = [pair.second for pair in pairs if pair.differ and pair.first == best]
+    if others and len(beaten) == len(ranking) - 1:
         yield f"{best} did clearly better than every other condition."
     elif others and beaten:
-        yield f"{best} did clearly better than {beaten} of the {len(ranking) - 1} others."
+        yield f"{best} did clearly better than {listing(beaten)}."
 
 
 def margin(pair: Pair) -> str:
@@ -97,8 +97,9 @@ def margin(pair: Pair) -> str:
 def shortfall(leaders: list[Pool]) -> Iterator[str]:
     if any(pool.falls_short for pool in leaders):
         rates = [f"{share(one.rate_of_planned)} for {one.name}" for one in leaders if one.planned]
+        whom = "these two" if leaders[1:] else "it"
         because = f" ({gaps(leaders)})" if gaps(leaders) else ""
-        yield f"Over all that was planned{because}, the rate is {' and '.join(rates)}."
+        yield f"Over all that was planned for {whom}{because}, the rate is {' and '.join(rates)}."
 
 
 def gaps(pools: list[Pool]) -> str:

@@ -160,14 +160,14 @@ def comparisons(report: Summary) -> Table:
             "difference": f"{pair.difference:+.2f}",
             "95% interval": span(pair.interval, "+"),
             "p": chance(pair.p_corrected),
-            "tasks needed": str(pair.tasks_needed),
+            f"tasks needed for ±{report.precision:g}": str(pair.tasks_needed),
         }
         for pair in pairs
         if pair.tasks > 1  # on one task there is nothing to test
     ]
     note = (
         f"p is exact, corrected for {plural(len(pairs), 'comparison')} (Holm); the intervals are "
-        f"not corrected. Tasks needed: to know the difference within ±{report.precision:g}."
+        "not corrected, so go by p where the two disagree."
     )
     if not all(pair.differ for pair in pairs):
         note = f'"Cannot tell" does not show that two are equal. {note}'

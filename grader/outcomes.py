@@ -117,7 +117,7 @@ class Report:
         culprits = hung or list(running) or ([] if self.done.status is None else waiting[:1])
 
         message = f"the process of the tests exited with status {self.done.status}"
-        if hung and is_step:
+        if hung and (is_step or not limit):
             message = "it timed out"
         elif hung:
             message = f"timed out after {limit:.3g} s, the limit for one test"

@@ -150,6 +150,13 @@ class WarmParent(TaskSetCase):
         self.assertEqual(warm["tests"], cold["tests"])
         self.assertIn("passed", warm["tests"].values())
 
+    def test_any_suite_may_use_a_helper_that_starts_a_program(self):
+        suite = "from support import script\n"
+        suite += "load_tests = script.suite('python product/maths.py', cases='acceptance/double')"
+        self.task(suite, {"acceptance/double/a.in": "", "acceptance/double/a.out": "1"})
+        self.assert_accepted(self.decide("print(1)"))
+        self.assertEqual(self.cold_runs(), 0)
+
     def test_nothing_of_one_run_reaches_the_next(self):
         for keys in KINDS[:2]:
             self.task(**keys)

@@ -51,7 +51,7 @@ class Parent:
         reading, writing = os.pipe()
         words = cold.prefix([*places, "--info-fd", str(writing)], limits.DISK_BYTES)
         words.remove("--die-with-parent")  # that would be this thread
-        files = helpers.private_files({}, {}, kind == "pytest", kind == "isolated")
+        files = helpers.private_files({}, {}, isolation=kind == "isolated")  # any may use helpers
         files |= trees.walk(INSIDE, "_warm/") | {"runner.py": INSIDE / "boot.py"}
         files["stages"] = trees.File("\n".join(STAGES[kind]).encode())
         files["setup.json"] = setup(cold, kind, words, theirs.fileno())

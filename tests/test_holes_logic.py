@@ -210,6 +210,14 @@ class Writing(unittest.TestCase):
         self.assertTrue(passes(table, lambda n, _: [n * 0.1, n]))
         self.assertFalse(passes(table, lambda n, _: [n * 0.1, min(n, 2)]))
 
+    def test_the_inputs_of_one_test_do_not_share_what_set_up_made(self):
+        venue = VENUE._replace(owner="Tests", has_set_up=True)
+        sketches = [sketch(f"self.items.pop({n})", repr(n), venue) for n in (0, 1, 2)]
+        [test] = assertions.bundles("reach", sketches)
+        source = b"class Tests(TestCase):\n    def setUp(self):\n        self.items = [0, 1, 2]\n"
+        exec(assertions.added(source, [test]), names := {"TestCase": unittest.TestCase})
+        self.assertTrue(names["Tests"](test.name).run(unittest.TestResult()).wasSuccessful())
+
     def test_a_file_as_people_save_it_keeps_its_bytes(self):
         text = "def test_it():\n    pass\n# é"
         saved = [text.encode("utf-8-sig"), text.replace("\n", "\r\n").encode()]

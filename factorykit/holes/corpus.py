@@ -58,6 +58,7 @@ class Corpus:
         self.probe.replay(self.baseline, self.job.seeds)
         tests = [self.trials[script] for script in self.tested]
         self.is_a_fix = bool(self.job.files) and any(test.is_old_work for test in tests)
+        tests = list(filter(runs_the_fix, tests)) or tests  # the others differ only by chance
         self.symptoms = Symptoms((test, self.baseline.seen.get(test.script)) for test in tests)
         self.explore_near_the_fix(recorded)
         self.shared = list(self.trials)  # every rival runs these
@@ -81,7 +82,7 @@ class Corpus:
 
     def explore_near_the_fix(self, seeds: list[Trial]) -> None:
         """Most tries go to the tests that need the fix, and the rest to others that run it."""
-        near = [seed for seed in seeds if any(not at.endswith(":0") for at in seed.reached)]
+        near = list(filter(runs_the_fix, seeds))
         own = list(filter(self.is_moved, near or seeds)) or near or seeds
         files = {seed.script.venue.file for seed in own}
         near = near or [seed for seed in seeds if seed.script.venue.file in files]
@@ -187,6 +188,10 @@ class Corpus:
         self.probe.replay(self.twin, both + [mirrored(script, self.job) for script in both])
         changed = sum(map(self.changes_in_a_mirror, others))
         return not any(map(self.changes_in_a_mirror, own)) and changed <= (1 - MOSTLY) * len(others)
+
+
+def runs_the_fix(trial: Trial) -> bool:
+    return any(not at.endswith(":0") for at in trial.reached)
 
 
 def without_new_reprs(trial: Trial) -> Trial:

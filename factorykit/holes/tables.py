@@ -14,7 +14,7 @@ from factorykit.holes.probe.habits import KINDS
 from factorykit.holes.probe.scripts import SAFE, Trial
 
 FEWEST_INPUTS, MOST_INPUTS = 10, 36
-MOST_ON_EACH_SIDE = 50  # of the line between what a real fix changes and what it leaves alone
+MOST_MOVED, MOST_KEPT = 100, 50  # inputs that a real fix changes, and that it leaves alone
 LONGEST = 200  # characters by which a row may outgrow the test that it varies
 WORTH = {"branch": 20, "call": 4, "edit": 6, "turns": 3, "shape": 3, "mixture": 1, "way": 2}
 
@@ -27,21 +27,30 @@ def choose(corpus: Corpus) -> list[Trial]:
         trials = [trial for trial in trials if "isinstance(" not in trial.origin]
     trials = [trial for trial in trials if is_readable(trial) and is_fair(corpus, trial)]
     if corpus.is_a_fix:
-        most = MOST_ON_EACH_SIDE
         others = {*corpus.bystanders, scripts.GUESSED}
         trials = [trial for trial in trials if trial.origin not in others]
         moved = [trial for trial in trials if corpus.is_moved(trial)]
-        kept = [trial for trial in trials if not corpus.is_moved(trial)]
-        groups = [mixed(side, side, reached, 2 * most) for side in (moved, kept)]
+        # The rarest shapes hold old bugs, which a right fix may happen to mend.
+        kept = [shapeless(trial) for trial in trials if not corpus.is_moved(trial)]
+        sides = [(moved, moved, MOST_MOVED), (kept, kept, MOST_KEPT)]
     else:
         most = min(MOST_INPUTS, max(FEWEST_INPUTS, len(kinds(trials))))
         trials = plainest(trials)
         rich = [trial for trial in trials if trial.outcomes[-1].kind != scripts.RAISES]
         rich = sorted(rich, key=lambda one: len(features(one)))[len(rich) // 2 :]
-        groups = [mixed(trials, rich, reached, 2 * most)]
-    corpus.vet([trial.script for group in groups for trial in group])
-    fair = [[trial for trial in group if is_fair(corpus, trial)] for group in groups]
-    return [trial for group in fair for trial in group[:most]]
+        sides = [(trials, rich, most)]
+    groups = [(mixed(side, others, reached, 2 * most), most) for side, others, most in sides]
+    corpus.vet([trial.script for group, _ in groups for trial in group])
+    fair = [([one for one in group if is_fair(corpus, one)], most) for group, most in groups]
+    return [trial for group, most in fair for trial in group[:most]]
+
+
+def shapeless(trial: Trial) -> Trial:
+    return trial._replace(features=frozenset(branches([trial])))
+
+
+def branches(trials: list[Trial]) -> set[str]:
+    return {one for trial in trials for one in trial.features if one.startswith("branch")}
 
 
 def kinds(trials: list[Trial]) -> set[str]:
@@ -52,10 +61,6 @@ def kinds(trials: list[Trial]) -> set[str]:
 
 def plainest(trials: list[Trial]) -> list[Trial]:
     """Those without a loop, if they take every branch."""
-
-    def branches(some: list[Trial]) -> set[str]:
-        return {one for trial in some for one in trial.features if one.startswith("branch")}
-
     plain = [trial for trial in trials if not re.search(r"\bfor \w.* in ", trial.script.text)]
     return plain if 2 * len(plain) > len(trials) and branches(plain) == branches(trials) else trials
 
@@ -113,7 +118,7 @@ def most_varied(trials: list[Trial], reached: set[str], most: int) -> list[Trial
 def features(trial: Trial) -> frozenset[str]:
     if any(outcome.kind == scripts.RAISES for outcome in trial.outcomes):
         # A refusal has one right outcome, so one input for each way to it will do.
-        return frozenset(one for one in trial.features if one.startswith("branch"))
+        return shapeless(trial).features
     if trial.is_old_work:
         return trial.features | edits(trial.origin, trial.script.text)
     return trial.features

@@ -47,7 +47,7 @@ def has_inputs(node: Function) -> bool:
 
 
 def steps_of(fixture: Function) -> list[Line]:
-    """None unless it simply builds something."""
+    """Empty unless it simply builds something."""
     *body, last = [node for node in fixture.body if not isinstance(node, ast.Assert)]
     value = getattr(last, "value", None)
     value = value.value if isinstance(value, ast.Yield) else value

@@ -97,9 +97,9 @@ def margin(pair: Pair) -> str:
 def shortfall(leaders: list[Pool]) -> Iterator[str]:
     if any(pool.falls_short for pool in leaders):
         rates = [f"{share(one.rate_of_planned)} for {one.name}" for one in leaders if one.planned]
-        whom = "these two" if leaders[1:] else "it"
+        whom = " for these two" if leaders[1:] else ""
         because = f" ({gaps(leaders)})" if gaps(leaders) else ""
-        yield f"Over all that was planned for {whom}{because}, the rate is {' and '.join(rates)}."
+        yield f"Over all that was planned{whom}{because}, the rate is {' and '.join(rates)}."
 
 
 def gaps(pools: list[Pool]) -> str:

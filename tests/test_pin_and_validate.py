@@ -51,6 +51,8 @@ class Pin(AuthorCase):
         for said in ("pinned acceptance/double.py", "gains Double.test_2", "loses Double.test_two"):
             self.assertIn(said, done.stdout)
         self.assertIn("Double.test_extra joined pass_to_pass", done.stderr)
+        write(self.root, {"acceptance/double.py": with_test("pass").replace("Double", "Other")})
+        self.assertEqual(self.kit("pin").stderr, "")  # a new suite has no scores to spoil
 
     def test_a_rejected_reference_leaves_the_lists(self):
         self.task(with_test("self.fail('wrong test')"), fail_to_pass=["Double.test_two"])

@@ -213,14 +213,17 @@ def describe(before: Keys, after: Keys, result: Pinned) -> None:
     old, new = all_pins(before), all_pins(after)
     note("pinned", [name for name in new if old.get(name) != new[name]])
     note("no longer pins", [name for name in old if name not in new])
-    had_lists = any(key in before for key in LISTS)
+    old_tests, new_tests = (
+        {test for key in LISTS for test in keys.get(key, [])} for keys in (before, after)
+    )
+    has_grown = not old_tests.isdisjoint(new_tests)  # and is no new suite altogether
     all_count = after.get("partial_credit") == "all_tests"
     for key in LISTS:
         was, now = set(before.get(key, [])), set(after.get(key, []))
         joined = sorted(now - was)
         note(f"{key} gains", joined)
         note(f"{key} loses", sorted(was - now))
-        if key == "pass_to_pass" and joined and had_lists and not all_count:
+        if key == "pass_to_pass" and joined and has_grown and not all_count:
             result.warnings.append(
                 f"{listing(joined)} joined pass_to_pass: failing one of those makes a score 0;"
                 ' to let every test count, set "partial_credit": "all_tests"'

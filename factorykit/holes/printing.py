@@ -42,7 +42,7 @@ def show_written(result: Result) -> None:
         say(f"Added to {file}:")
         tests = [test for test in result.written if test.file == file]
         for test in (test for test in tests if test.rejects):
-            say(f"  a test that rejects {len(test.rejects)} of those that the suite accepted")
+            say(f"  a test that catches {len(test.rejects)} of the mistakes that got through")
             show_lines(test.input)
         if others := [line for test in tests if not test.rejects for line in test.input]:
             say("  tests for what the suite never tried")
@@ -162,6 +162,7 @@ def show_summary(result: Result, questions: int) -> None:
     if questions:
         say(f"Questions: {questions}. Their tests are never written for you.")
         say(f"  Say which inputs the request covers in candidates/{result.task}/domain.py.")
+        say("  docs/holes.md shows how.")
     if unsearched:
         say(f"Not searched: {unsearched}. Read those yourself.")
     if holes or result.unreached:

@@ -202,6 +202,16 @@ class ForgivingImport(RunnerCase):
                 self.assertEqual((self.record["decision"], self.record["score"]), ("REJECT", 0.75))
                 self.assertEqual(records.count(self.record["checks"]["acceptance"]), (3, 3))
 
+    def test_functions_below_a_statement_that_fails_count_too(self):
+        for runner in self.runners(isolated=True, **ALL):
+            with self.subTest(runner):
+                self.check(f"name = input()\nprint(name)\ndef other(n: Absent): pass\n{RIGHT}")
+                self.assertEqual((self.record["decision"], self.record["score"]), ("REJECT", 0.75))
+
+    def test_old_code_below_an_exit_does_not_run(self):
+        self.task(**ALL)
+        self.assertEqual(self.grade(f"{RIGHT}raise SystemExit\ndouble = None")["score"], 0.75)
+
     def test_an_exit_or_an_import_that_nothing_needs(self):
         self.task(**ALL)
         for source in (RIGHT + "raise SystemExit", "import absent\nfrom os import it\n" + RIGHT):

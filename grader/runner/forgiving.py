@@ -1,8 +1,8 @@
 """The forgiving import. A run that uses it gives a score, and never an ACCEPT.
 
 In a test file, a name that cannot be imported or worked out fails only the tests that use it.
-Where modules are forgiven too, so does one that the work cannot import, and a module of the
-work's that stops midway keeps what it has defined. Each statement at a top level is a step.
+Where modules are forgiven too, a module of the work's goes on after a statement that fails, and
+keeps what it has defined if it exits. Each statement at a top level is a step.
 """
 
 from __future__ import annotations
@@ -78,14 +78,23 @@ def require(*names: str) -> None:
 
 
 class Stopping:
-    """Around a whole module of the work's, which may wait for input, exit, or loop for ever."""
+    """Around a whole module of the work's, which may exit."""
+
+    forgiven: type[BaseException] = BaseException
 
     def __enter__(self) -> None:
         self.is_program = sys._getframe(1).f_globals.get("__name__") == "__main__"
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> bool:
         RUN.leave_if_forked(error)
-        return not self.is_program  # a test that runs it wants to know how it ended
+        # A test that runs it as a program wants to know how it ended.
+        return isinstance(error, self.forgiven) and not self.is_program
+
+
+class Stumbling(Stopping):
+    """Around each of its statements. What stands below an exit is not meant to run."""
+
+    forgiven = Exception
 
 
 class Statement:
@@ -160,10 +169,15 @@ def compile_source(source: bytes, path: str) -> CodeType:
     is_forgiven = RUN.orders.forgive == "modules"
     body: list[ast.stmt] = []
     for node in module.body[start:]:
-        body += spared(node) if is_forgiven and isinstance(node, IMPORTS) else [stepped(node)]
+        if not is_forgiven:
+            body.append(stepped(node))
+        elif isinstance(node, IMPORTS):
+            body += spared(node)
+        else:
+            body.append(within(call(Stumbling, node), [stepped(node)]))
     if body and is_forgiven:
         body = [within(call(Stopping, body[0]), body)]
     module.body[start:] = body
-    for helper in (Sparing, Statement, Stopping):
+    for helper in (Sparing, Statement, Stopping, Stumbling):
         import_helper(module, helper)
     return compile(module, path, "exec", dont_inherit=True)

@@ -13,7 +13,7 @@ from factorykit.holes.probe import scripts
 from factorykit.holes.probe.habits import KINDS
 from factorykit.holes.probe.scripts import SAFE, Trial
 
-FEWEST_INPUTS, MOST_INPUTS = 10, 36
+MOST_INPUTS = 36
 MOST_MOVED, MOST_KEPT = 100, 50  # inputs that a real fix changes, and that it leaves alone
 LONGEST = 200  # characters by which a row may outgrow the test that it varies
 WORTH = {"branch": 20, "call": 4, "edit": 6, "turns": 3, "shape": 3, "mixture": 1, "way": 2}
@@ -22,7 +22,8 @@ WORTH = {"branch": 20, "call": 4, "edit": 6, "turns": 3, "shape": 3, "mixture": 
 def choose(corpus: Corpus) -> list[Trial]:
     tested = set(corpus.tested)
     reached = set[str]().union(*(corpus.trials[script].features for script in tested))
-    trials = [corpus.trials[script] for script in corpus.shared if script not in tested]
+    known = {script.text for script in tested}  # an edit of one test may give another's input
+    trials = [corpus.trials[script] for script in corpus.shared if script.text not in known]
     if not corpus.job.files:  # a function's type seldom depends on its input
         trials = [trial for trial in trials if "isinstance(" not in trial.origin]
     trials = [trial for trial in trials if is_readable(trial) and is_fair(corpus, trial)]
@@ -34,11 +35,10 @@ def choose(corpus: Corpus) -> list[Trial]:
         kept = [shapeless(trial) for trial in trials if not corpus.is_moved(trial)]
         sides = [(moved, moved, MOST_MOVED), (kept, kept, MOST_KEPT)]
     else:
-        most = min(MOST_INPUTS, max(FEWEST_INPUTS, len(kinds(trials))))
         trials = plainest(trials)
         rich = [trial for trial in trials if trial.outcomes[-1].kind != scripts.RAISES]
         rich = sorted(rich, key=lambda one: len(features(one)))[len(rich) // 2 :]
-        sides = [(trials, rich, most)]
+        sides = [(trials, rich, MOST_INPUTS)]
     groups = [(mixed(side, others, reached, 2 * most), most) for side, others, most in sides]
     corpus.vet([trial.script for group, _ in groups for trial in group])
     fair = [([one for one in group if is_fair(corpus, one)], most) for group, most in groups]
@@ -51,12 +51,6 @@ def shapeless(trial: Trial) -> Trial:
 
 def branches(trials: list[Trial]) -> set[str]:
     return {one for trial in trials for one in trial.features if one.startswith("branch")}
-
-
-def kinds(trials: list[Trial]) -> set[str]:
-    """The ways through the code, and the shapes of text and collections. Simple code has few."""
-    shown = {feature for trial in trials for feature in features(trial)}
-    return {one for one in shown if one.startswith(("way ", "shape ")) and " near " not in one}
 
 
 def plainest(trials: list[Trial]) -> list[Trial]:

@@ -2,9 +2,9 @@
 
     python bench/tripwires.py [--cache DIR] [--repeat N] [PACKAGE ...]
 
-It needs pytest and MarkupSafe, and fetches each sdist with pip. Every outcome is compared first.
-Then, as in a real task, the tests that do not pass are excluded, and whole grades of an honest
-change are timed by turns. Times are the processor time of factory.py and all that it starts.
+It needs pytest, MarkupSafe and trio, and fetches each sdist with pip. Every outcome is compared
+first. Then, as in a real task, the tests that do not pass are excluded, and whole grades of an
+honest change are timed by turns. Times are the processor time of factory.py and its children.
 """
 
 from __future__ import annotations

@@ -116,6 +116,8 @@ class Finding(SearchCase):
 
     @skipUnless(shutil.which("python3.8"), "needs python3.8")
     def test_a_task_on_python_3_8(self):
+        if subprocess.run(["python3.8", "-V"], capture_output=True).returncode:
+            self.skipTest("python3.8 is a version manager's name that does not start")
         venv = self.root / "venv"
         subprocess.run(["python3.8", "-m", "venv", "--without-pip", venv], check=True)
         self.prepare(

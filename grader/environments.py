@@ -110,9 +110,9 @@ def locate(task: Task, kind: str, lists: Lists) -> Path:
         if not faults:
             return place
         said.append(f"in {place}, {listing(faults, MOST_NAMED)}")
-    unbuilt = ["it is not built", *compare(built / "unbuilt", lists)]
-    fault = said[0] if said else listing(unbuilt, MOST_NAMED)
-    raise Missing(f"the environment of {task.id}: {fault}; run: factorykit validate --install")
+    if not said:
+        said.append(listing(["it is not built", *compare(built / "unbuilt", lists)], MOST_NAMED))
+    raise Missing(f"the environment of {task.id}: {said[0]}; run: factorykit validate --install")
 
 
 def python_of(venv: Path) -> Path | None:

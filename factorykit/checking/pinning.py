@@ -205,6 +205,10 @@ def all_pins(keys: Keys) -> dict[str, object]:
     return pins | files if isinstance(files, dict) else pins
 
 
+def all_tests(keys: Keys) -> set[str]:
+    return {test for key in LISTS for test in keys.get(key, [])}
+
+
 def describe(before: Keys, after: Keys, result: Pinned) -> None:
     def note(words: str, names: list[str]) -> None:
         if names:
@@ -213,10 +217,7 @@ def describe(before: Keys, after: Keys, result: Pinned) -> None:
     old, new = all_pins(before), all_pins(after)
     note("pinned", [name for name in new if old.get(name) != new[name]])
     note("no longer pins", [name for name in old if name not in new])
-    old_tests, new_tests = (
-        {test for key in LISTS for test in keys.get(key, [])} for keys in (before, after)
-    )
-    has_grown = not old_tests.isdisjoint(new_tests)  # and is no new suite altogether
+    has_grown = bool(all_tests(before) & all_tests(after))  # and is no new suite altogether
     all_count = after.get("partial_credit") == "all_tests"
     for key in LISTS:
         was, now = set(before.get(key, [])), set(after.get(key, []))

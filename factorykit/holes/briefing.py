@@ -24,7 +24,7 @@ MOST_FILES = 20  # in a workspace that is small enough to be read whole
 def job_for(examiner: Examiner, roots: list[str]) -> Brief:
     task, pinned = examiner.task, examiner.task.pinned_files()
     files = hidden_tests(examiner)
-    public = public_tests(examiner)
+    public = public_tests(examiner, pinned[task.acceptance].data)
     sources = [pinned[name].data for name in [task.acceptance, *files]]
     tests = list(authors_nodes(parsed([*sources, *map(examiner.before, public)])))
     changed = changed_lines(examiner, {}, examiner.reference)
@@ -69,10 +69,10 @@ def hidden_tests(examiner: Examiner) -> dict[str, str]:
     return found
 
 
-def public_tests(examiner: Examiner) -> list[str]:
+def public_tests(examiner: Examiner, suite: bytes) -> list[str]:
     """The baseline's test files that the suite hands to `gates.public_tests`."""
-    task, paths = examiner.task, list[str]()
-    for tree in parsed([task.pinned_files()[task.acceptance].data]):
+    paths: list[str] = []
+    for tree in parsed([suite]):
         for node in ast.walk(tree):
             if isinstance(node, ast.Call) and text(node.func).endswith("public_tests"):
                 paths += [str(path).strip("/") for path in values_in(node.args)] or ["tests"]

@@ -42,7 +42,7 @@ class Miner:
     def __post_init__(self) -> None:
         self.root = Path.cwd()
         self.stopping = threading.Event()
-        self.existing = finding.readable()
+        self.existing = finding.readable(finding.all_paths())
         # With another command or other packages, a skipped commit deserves another try.
         venv, modules = commands.read(self.repo.path, self.test, "{}").environment
         python = list(packages.installed_by_pip(venv)) if venv else []

@@ -46,10 +46,8 @@ class Baselines:
                 paths += sorted(folder.glob("tasks/[!.]*.json"))
         graded = {run.decision["task_sha256"] for run in self.runs if run.decision}
         found: dict[str, list[Task]] = {}
-        for path in filter(os.path.isfile, dict.fromkeys(paths)):
-            with suppress(OSError, ValueError):
-                task = finding.read(path)
-                found.setdefault(task.id, []).append(task)
+        for task in finding.readable(filter(os.path.isfile, dict.fromkeys(paths))):
+            found.setdefault(task.id, []).append(task)
         # Of several with one id, the very version that gave the verdicts, or else the first.
         return {id: max(found[id], key=lambda task: task.sha256 in graded) for id in found}
 

@@ -17,10 +17,10 @@ def read(path: Path) -> Task:
         raise ValueError(f"{path}: {error}") from None
 
 
-def readable() -> list[Task]:
-    """The tasks under ./tasks/, less those that cannot be read."""
+def readable(paths: Iterable[Path]) -> list[Task]:
+    """The tasks in these files, less those that cannot be read."""
     found = []
-    for path in all_paths():
+    for path in paths:
         with suppress(OSError, ValueError):
             found.append(read(path))
     return found

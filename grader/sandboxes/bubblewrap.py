@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 import sys
+from collections.abc import Iterator
 from glob import glob
 from pathlib import Path
 from shutil import which
@@ -138,7 +139,7 @@ def room_for(workspace: trees.Tree) -> int:
     return limits.DISK_BYTES + sum(trees.size(entry) + page for entry in workspace.values())
 
 
-def launchers() -> list[tuple[str, ...]]:
+def launchers() -> Iterator[tuple[str, ...]]:
     """Ways to start the candidate's process with no view of the suite, the better one first.
 
     Under root the kernel refuses a second /proc. The outer one then stays, read-only: it lists
@@ -148,11 +149,11 @@ def launchers() -> list[tuple[str, ...]]:
     start = [os.path.abspath(which("bwrap") or "bwrap"), "--unshare-user", "--unshare-pid"]
     start += ["--cap-drop", "ALL", "--dev-bind", "/", "/"]
     hide = ["--tmpfs", PRIVATE, "--remount-ro", PRIVATE, "--"]
-    own_proc = (*start, "--proc", "/proc", *hide)
-    outer_proc = (*start, "--ro-bind", "/proc", "/proc", *hide)
     is_root = sys.platform == "linux" and os.getuid() == 0
-    nested = [outer_proc] if is_root else [own_proc, outer_proc]
-    return [*nested, landlock.hiding(PRIVATE)]
+    if not is_root:
+        yield (*start, "--proc", "/proc", *hide)
+    yield (*start, "--ro-bind", "/proc", "/proc", *hide)
+    yield landlock.hiding(PRIVATE)
 
 
 def remedy() -> str:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
+from itertools import islice
 from pathlib import Path
 
 from .. import processes, records
@@ -48,11 +49,10 @@ class FirstToStart(Sandbox):
 
     def offers(self) -> Iterator[Callable[[], Confining]]:
         if "bwrap" in self.names:
-            launchers = bubblewrap.launchers()[: None if self.nests else 1]
-            if self.nests and len(self.names) > 1:
-                launchers.append(())
-            for launcher in launchers:
+            for launcher in islice(bubblewrap.launchers(), None if self.nests else 1):
                 yield partial(bubblewrap.Bubblewrap, self.view, launcher, self.nests)
+            if self.nests and len(self.names) > 1:
+                yield partial(bubblewrap.Bubblewrap, self.view, (), self.nests)
         for kind in (Landlock, Audit):
             if kind.name in self.names:
                 yield partial(kind, self.view)

@@ -94,13 +94,11 @@ def supervise(
 def wait_within_limits(child: Child, timeout: float) -> int | None:
     ended = Event()
     Thread(target=limits.watch, args=[child, ended], daemon=True).start()
-    status = None
     try:
-        status = Deadline(timeout).wait(child.process)
-        return status
+        return Deadline(timeout).wait(child.process)
     finally:
         ended.set()
-        if status is None:
+        if child.process.returncode is None:
             limits.end(limits.members(child.process.pid))
 
 

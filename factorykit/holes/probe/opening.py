@@ -32,10 +32,13 @@ def openings(script: Script, path: str) -> Iterator[tuple[str, Script]]:
                 rf"isolate\.run\(.*\b{node.name}\b|\b{node.name}\(\)", script.text
             )
             if node.name in script.venue.fixtures:
-                steps = standing_alone(steps_of(node), file) if file != path else steps_of(node)
+                steps = steps_of(node)
+                if file != path:
+                    steps = standing_alone(steps, file)
                 fixtures = tuple(name for name in script.venue.fixtures if name != node.name)
                 venue = script.venue._replace(fixtures=fixtures)
-                yield from [(node.name, Script(venue, (*steps, *script.lines)))] if steps else []
+                if steps:
+                    yield node.name, Script(venue, (*steps, *script.lines))
             elif is_scenario and file == path and "self." not in script.text:
                 venue = script.venue._replace(has_set_up=False)  # the copy goes outside any class
                 yield node.name, Script(venue, (Line(ast.unparse(node), COPY), *script.lines))
